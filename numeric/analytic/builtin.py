@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Array, Scalar, congruent, dot
 from .frame import Frame, too_much_noise
-from .noise import DropoutNoise, RowNoise, entry_noise
+from .noise import DropoutNoise, RowNoise, SampledRows, entry_noise
 from .recipe import Recipe
 from .sampling import MeanGradient
 from .system import System
@@ -88,7 +88,9 @@ class BuiltinStep:
         rows = frame.design.n if self.weights.random and not self.recipe.entries else 0
         cost = (rows + 2 * frame.design.d) * size * size * (12 if self.recipe.dropout else 4)
         symmetric = frame.modal and len(gain) == 1 and not (frame.leaks and frame.ridge != 0)
-        return System(self.arithmetic, delta, drift, noise, cost, symmetric)
+        plain_rows = symmetric and rows and not self.recipe.dropout
+        structured = SampledRows(noise, frame, self.weights, gain[0]) if plain_rows else noise
+        return System(self.arithmetic, delta, drift, structured, cost, symmetric)
 
     def around(self, own: Array, gain: Array, curvature: Array) -> Array:
         """Return `delta` for a gradient that is `curvature` times the first part of z."""

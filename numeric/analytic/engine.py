@@ -53,13 +53,8 @@ class Engine:
 
     @cached_property
     def target_loss(self) -> Scalar:
-        inputs, total = self.frame.inputs, self.arithmetic.one * 0
-        for block in self.design.blocks:
-            residual = self.frame.residual(block)
-            total += (dot(residual, inputs.moment) * residual).sum() + (
-                inputs.spare(block).sum() if inputs.has_spare else 0
-            )
-        return total / 2
+        frame = self.frame
+        return sum(frame.inputs.squares(frame.residual(block), block).sum() for block in self.design.blocks) / 2
 
     def critical_mode(self) -> tuple[Array, Array | None, Array | None]:
         mode, whole, own = self.long_run.critical_mode()

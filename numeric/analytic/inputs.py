@@ -69,6 +69,11 @@ class Inputs:
         directions = self.directions(block)
         return (1 - row_products(directions, directions)) * self.sigma * self.sigma
 
+    def squares(self, residual: Array, block: int) -> Array:
+        """Return E[r_i²] for a block of residuals, with the noise outside the directions."""
+        squares = row_products(dot(residual, self.moment), residual)
+        return squares + self.spare(block) if self.has_spare else squares
+
     def product(self, a: Array, b: Array) -> Array:
         """Return E[a bᵀ]."""
         return dot(a if self.columns == self.response_columns else dot(a, self.moment), b.T)

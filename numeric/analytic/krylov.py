@@ -19,7 +19,7 @@ class Stalled(FloatingPointError):
     """An iteration did not converge. GMRES stalls far past the threshold, where its operator is very indefinite."""
 
 
-def _tolerance(arithmetic: Arithmetic) -> Scalar:
+def tolerance_of(arithmetic: Arithmetic) -> Scalar:
     # A shaken run stops sooner, so that the comparison of runs also shows the error of stopping.
     return arithmetic.eps * (2**14 if arithmetic.seed else 2**8)
 
@@ -42,10 +42,10 @@ def solve(arithmetic: Arithmetic, operator: Operator, right: Array) -> Array:
         return operator(vector.reshape(right.shape)).ravel()
 
     wanted = residual = right.ravel() / scale
-    solution, tolerance = wanted * 0, _tolerance(arithmetic)
+    solution, tolerance = wanted * 0, tolerance_of(arithmetic)
     for _ in range(_RESTARTS):
         before = arithmetic.norm(residual)
-        solution = solution + _gmres_cycle(arithmetic, apply, residual, tolerance * arithmetic.norm(wanted))
+        solution = solution + gmres_cycle(arithmetic, apply, residual, tolerance * arithmetic.norm(wanted))
         residual = wanted - apply(solution)
         if arithmetic.norm(residual) <= 4 * tolerance * (arithmetic.norm(wanted) + arithmetic.norm(solution)):
             return solution.reshape(right.shape) * scale
@@ -54,12 +54,18 @@ def solve(arithmetic: Arithmetic, operator: Operator, right: Array) -> Array:
     raise Stalled
 
 
-def _gmres_cycle(arithmetic: Arithmetic, apply: Operator, residual: Array, enough: Scalar) -> Array:
+def gmres_cycle(
+    arithmetic: Arithmetic, apply: Operator, residual: Array, enough: Scalar, near_identity: bool = False
+) -> Array:
+    """Return a correction that leaves about `enough` of the residual, unchecked.
+
+    If the operator is `near_identity`, what is left is its own correction, which saves the last iteration.
+    """
     length = min(len(residual), arithmetic.bits, max(20, 2**25 // len(residual)))
     basis = np.empty((length + 1, len(residual)), dtype=residual.dtype)
     triangular, misfit = arithmetic.zeros(length, length), arithmetic.zeros(length + 1)
     misfit[0] = arithmetic.norm(residual)
-    basis[0] = residual / misfit[0]
+    basis[0] = left = residual / misfit[0]
     rotations: list[tuple[Scalar, Scalar]] = []
     for j in range(length):
         vector, column = _orthogonalised(apply(basis[j]), basis[: j + 1])
@@ -72,10 +78,13 @@ def _gmres_cycle(arithmetic: Arithmetic, apply: Operator, residual: Array, enoug
         column[j] = radius
         triangular[: j + 1, j] = column
         misfit[j : j + 2] = cosine * misfit[j], -sine * misfit[j]
-        if not abs(misfit[j + 1]) > enough:
+        if near_identity:
+            left = vector * (cosine / (remainder or 1)) - left * sine
+        if not abs(misfit[j + 1]) * (min(2 * sine, 1) if near_identity else 1) > enough:
             break
         basis[j + 1] = vector / remainder
-    return arithmetic.solve(triangular[: j + 1, : j + 1], misfit[: j + 1]) @ basis[: j + 1]
+    correction = arithmetic.solve(triangular[: j + 1, : j + 1], misfit[: j + 1]) @ basis[: j + 1]
+    return correction + left * misfit[j + 1] if near_identity else correction
 
 
 def top(arithmetic: Arithmetic, operator: Operator, start: Array, entrywise: Array) -> tuple[Scalar, Array]:
@@ -87,7 +96,7 @@ def top(arithmetic: Arithmetic, operator: Operator, start: Array, entrywise: Arr
     basis = np.empty((_SUBSPACE, start.size), dtype=start.dtype)
     images, projected = np.empty_like(basis), arithmetic.zeros(_SUBSPACE, _SUBSPACE)
     # The error of the eigenvalue goes with the square of the residual.
-    tolerance = arithmetic.sqrt(_tolerance(arithmetic)) / 16
+    tolerance = arithmetic.sqrt(tolerance_of(arithmetic)) / 16
     direction, used = start.ravel(), 0
     for _ in range(10 * arithmetic.bits):
         basis[used] = direction / arithmetic.norm(direction)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from symbolic.model import NoExactAnswerError
 
-from . import stationary
+from . import row_space, stationary
 from .arrays import Array, Scalar, congruent, dot, largest, row_products
 from .dynamics import Dynamics
 from .krylov import Stalled
@@ -44,6 +45,9 @@ class LongRun:
     @cached_property
     def _second(self) -> Array:
         system, inputs = self._system, self._frame.inputs
+        if (by_rows := row_space.solver(system)) and by_rows.takes_residuals:
+            with suppress(Stalled):
+                return by_rows.from_residuals()
         outer = self._arithmetic.zeros(system.size, system.size)
         if system.drift is not None:
             outer = inputs.product(self._mean, self._mean)

@@ -7,12 +7,14 @@ of either. A "form" is a matrix whose rows are linear functions of (z, w).
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from .arrays import (
     Array,
+    Scalar,
     add_to_diagonal,
     congruent,
     diagonal,
@@ -22,6 +24,7 @@ from .arrays import (
 )
 from .frame import Frame
 from .rank_one import RankOneSum
+from .recipe import Weights
 from .sampling import MeanGradient
 
 
@@ -59,6 +62,61 @@ class RowNoise:
         if frame.inputs.has_spare:
             noise = noise + joint[..., size : size + 1, size : size + 1] * self._from_spare_noise
         return noise
+
+
+@dataclass(frozen=True)
+class SampledRows:
+    """The `noise` of plain row sampling in a modal frame, with its parts laid open for the solvers.
+
+    On z alone it is Z ↦ entrywise ⊙ Z + Σ_i variance_i (x_iᵀ Z x_i) x_i x_iᵀ. A step is `gain` times the gradient.
+    """
+
+    noise: Callable[[Array], Array]
+    frame: Frame
+    weights: Weights
+    gain: Scalar
+
+    def __call__(self, joint: Array) -> Array:
+        return self.noise(joint)
+
+    @property
+    def count(self) -> int:
+        return self.frame.design.n
+
+    @property
+    def variance(self) -> Array:
+        return self.weights.variance * self.gain * self.gain
+
+    def entrywise(self) -> Array:
+        rates = self.frame.eigenvalues * self.gain
+        return np.outer(rates * self.weights.coupling, rates)
+
+    def scaled_rows(self, factors: Array) -> Array:
+        """Return a new matrix of the rows x_i ⊙ factors."""
+        frame, design = self.frame, self.frame.design
+        rows, lift = np.empty((design.n, frame.size)), frame.lift * factors
+        for block in design.blocks:
+            np.matmul(frame.X(block), lift, out=rows[design.rows(block)])
+        return rows
+
+    @property
+    def residuals_are_the_source(self) -> bool:
+        """Whether S_0 is the sum over rows alone. Under decay the mean gradient at the target has a part in it."""
+        return bool(self.frame.ridge == 0 or self.weights.coupling == 0)
+
+    def squared_residuals(self) -> Array:
+        frame = self.frame
+        return np.concatenate([frame.inputs.squares(frame.residual(block), block) for block in frame.design.blocks])
+
+    def ceiling(self) -> Array:
+        """Return a diagonal that the noise of the identity is below: no row is longer than the longest."""
+        frame, design, mean = self.frame, self.frame.design, self.weights.mean
+        ratios = self.variance if mean is None else self.variance / np.where(mean == 0, frame.arithmetic.one, mean)
+        longest = max(
+            (row_products(X, X) * design.part(ratios, block)).max()
+            for block, X in zip(design.blocks, map(frame.X, design.blocks), strict=True)
+        )
+        return frame.eigenvalues * (longest + frame.eigenvalues * self.gain * self.gain * self.weights.coupling)
 
 
 def entry_noise(frame: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> RankOneSum:

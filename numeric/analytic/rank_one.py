@@ -11,7 +11,8 @@ from .arrays import Array, dot, pack, packed_size, row_products, triangle, unpac
 _MAX_TABLE_ENTRIES = 3e7
 _CACHED_ENTRIES = 2**21
 _TABLE_ROWS = 512
-_PANEL_WIDTH = 48
+_PANEL_WIDTH = 96
+_LEAST_FOR_SQUARES = 96
 
 Terms = Callable[[bool], Iterator[tuple[Array, Array, Array]]]
 """Blocks of (a, b, v). The rows b_i act on (z, w) if the argument is true, and else on z alone."""
@@ -39,7 +40,7 @@ class RankOneSum:
             streamed = stacked == 1 and entries * packed_size(self._size) > _CACHED_ENTRIES
             faster = self._count * (0.5 if streamed else 8 * min(stacked, 4)) > entries
             if not (paid and faster) or entries * packed_size(self._size) > _MAX_TABLE_ENTRIES:
-                return sum(_weighted_gram(a, _quadratic_forms(b, joint) * v) for a, b, v in self._terms(extended))
+                return sum(weighted_gram(a, quadratic_forms(b, joint) * v) for a, b, v in self._terms(extended))
             # A table with a few columns for w costs little more, and serves for z alone as well.
             width = self._widest if self._widest <= self._size + 1 else joint.shape[-1]
             self._table = self._tabulate(width > self._size, width)
@@ -86,34 +87,36 @@ def _fourth_moments(chunks: Iterator[tuple[Array, Array, Array]], size: int, wid
     return table
 
 
-def _panels(matrix: Array) -> list[slice]:
-    """Return groups of columns, so that a symmetric product can leave out what lies above the diagonal."""
-    size = matrix.shape[-1]
-    width = -(-size // min(8, size // _PANEL_WIDTH))
-    return [slice(first, min(size, first + width)) for first in range(0, size, width)]
-
-
-def _quadratic_forms(rows: Array, joint: Array) -> Array:
+def quadratic_forms(rows: Array, joint: Array) -> Array:
     """Return b_iᵀ J b_i for each row b_i."""
-    if joint.ndim > 2 or len(joint) < 2 * _PANEL_WIDTH:
+    size = joint.shape[-1]
+    if joint.ndim > 2 or size < 2 * _PANEL_WIDTH:
         return row_products(dot(rows, joint), rows)
-    if np.count_nonzero(joint) == np.count_nonzero(joint.diagonal()):
-        return (rows * rows) @ joint.diagonal()
-    total: Array = 0
-    for panel in _panels(joint):
-        part = joint[panel.start :, panel] * 2
-        part[: part.shape[1]] = joint[panel, panel]
-        total = total + row_products(dot(rows[:, panel.start :], part), rows[:, panel])
+    if not joint[0, 1] and np.count_nonzero(joint) == np.count_nonzero(joint.diagonal()):
+        first = (joint.diagonal() != 0).argmax()
+        return np.square(rows[:, first:]) @ joint.diagonal()[first:]
+    # Panels of columns leave out what lies above the diagonal.
+    total, width = 0, -(-size // min(8, size // _PANEL_WIDTH))
+    for first in range(0, size, width):
+        panel = slice(first, first + width)
+        part = joint[first:, panel] * 2
+        part[:width] = joint[panel, panel]
+        total = total + row_products(dot(rows[:, first:], part), rows[:, panel])
     return total
 
 
-def _weighted_gram(rows: Array, weights: Array) -> Array:
+def weighted_gram(rows: Array, weights: Array) -> Array:
     """Return Σ_i weights_i a_i a_iᵀ over the rows a_i."""
-    size = rows.shape[1]
-    if weights.ndim > 1 or size < 2 * _PANEL_WIDTH:
+    if weights.ndim > 1 or rows.dtype == object or rows.shape[1] < _LEAST_FOR_SQUARES:
         return dot(rows.T * weights[..., None, :], rows)
-    gram = np.empty((size, size), dtype=rows.dtype)
-    for panel in _panels(rows):
-        part = dot((rows[:, panel] * weights[:, None]).T, rows[:, panel.start :])
-        gram[panel.start :, panel], gram[panel, panel.start :] = part.T, part
+    # A matrix times its own transpose takes half the work, so the rows of each sign are squared apart.
+    negative, roots = weights < 0, np.sqrt(np.abs(weights))[:, None]
+    if not negative.any():
+        scaled = rows * roots
+        return scaled.T @ scaled
+    order, count = np.argsort(negative, kind="stable"), np.count_nonzero(negative)
+    scaled = rows[order]
+    scaled *= roots[order]
+    gram = scaled[:-count].T @ scaled[:-count]
+    gram -= scaled[-count:].T @ scaled[-count:]
     return gram

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.linalg import LinAlgError
 
 from symbolic.model import LimitError
 
-from . import krylov
+from . import krylov, row_space
 from .arrays import Array, Scalar, dot, largest, pack, packed_size, unpack
 from .powers import Power
 from .system import System
@@ -43,13 +44,19 @@ def solver(system: System) -> Callable[[Array], Array]:
     arithmetic.afford(solving_cost(system))
     if is_small(system):
         return partial(_vectorised, system)
-    accumulate = _without_noise(system)
+    by_rows, accumulate = row_space.solver(system), _without_noise(system)
     units = system.units
 
     def operator(Z: Array) -> Array:
         return Z - accumulate(system.noise(Z * units)) / units
 
-    return lambda source: krylov.solve(arithmetic, operator, accumulate(source) / units) * units
+    def solve(source: Array) -> Array:
+        if by_rows:
+            with suppress(krylov.Stalled):
+                return by_rows(source)
+        return krylov.solve(arithmetic, operator, accumulate(source) / units) * units
+
+    return solve
 
 
 def _vectorised(system: System, source: Array) -> Array:

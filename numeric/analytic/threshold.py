@@ -10,6 +10,7 @@ from symbolic.model import UnstableStepError
 
 from . import krylov, stationary
 from .arrays import Array, Scalar, unpack
+from .noise import SampledRows
 from .system import System
 
 _SCANNED_DOUBLINGS = 200
@@ -30,6 +31,9 @@ class Pencil:
 
     def is_below(self, bound: Scalar) -> bool:
         """Return True if Q(I) ≺ bound · L(I), which proves that the spectral radius is below the bound."""
+        rates, noise = -self._unit.delta.diagonal(), self._unit.noise
+        if isinstance(noise, SampledRows) and (rates * rates + noise.ceiling() < rates * bound * 2).all():
+            return True
         identity = self._unit.arithmetic.eye(self._unit.size) * self._roots
         return self._unit.arithmetic.is_definite((identity * bound - self(identity)) * self._roots)
 
