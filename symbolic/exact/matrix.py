@@ -101,11 +101,15 @@ class Matrix:
         return Matrix(_entrywise(left, right), left.bottom * right.bottom, ring)
 
     def __matmul__(self, other: Matrix) -> Matrix:
+        return self.product(other)
+
+    def product(self, other: Matrix, symmetric: bool = False) -> Matrix:
+        """Return the matrix product. If it is known to be `symmetric`, half of it may be copied."""
         ring = self.ring.joined(other.ring)
         left, right = self.to(ring), other.to(ring)
         bottom = left.bottom * right.bottom
         if ring.generators:
-            return Matrix(_polynomial_product(left, right), bottom, ring)
+            return Matrix(_polynomial_product(left, right, symmetric), bottom, ring)
         bits = sum(max(map(abs, [part.bottom, *part.top.flat[:2]])).bit_length() for part in (left, right))
         return Matrix(integer_product(left.top, right.top, bits), bottom, ring)
 
@@ -167,14 +171,20 @@ class Matrix:
         return sp.Matrix(self.rows, self.columns, entries.ravel().tolist())
 
 
-def without_common_factor(entries: list[Element]) -> list[Element]:
-    """Return ring elements divided by their greatest common divisor."""
+def common_factor(entries: list[Element]) -> Element:
+    """Return the greatest common divisor of ring elements."""
     common = entries[0]
     for entry in entries:
         if common == 1:
-            return entries
+            break
         common = common.gcd(entry)
-    return [entry / common for entry in entries] if common else entries
+    return common
+
+
+def without_common_factor(entries: list[Element]) -> list[Element]:
+    """Return ring elements divided by their greatest common divisor."""
+    common = common_factor(entries)
+    return [entry / common for entry in entries] if common and common != 1 else entries
 
 
 def _common_multiple(elements: Iterable[Element], ring: Ring) -> Element:
@@ -215,7 +225,7 @@ def _entrywise(left: Matrix, right: Matrix) -> Objects:
     return np.asarray(left.top * right.top)
 
 
-def _polynomial_product(left: Matrix, right: Matrix) -> Objects:
+def _polynomial_product(left: Matrix, right: Matrix, symmetric: bool) -> Objects:
     term_pairs = int(left.lengths.sum(axis=0) @ right.lengths.sum(axis=1))
     entries = left.top.size + right.top.size + left.rows * right.columns
     if max(left.terms, right.terms) <= 12 and term_pairs > 3 * entries * left.terms * right.terms:
@@ -223,4 +233,4 @@ def _polynomial_product(left: Matrix, right: Matrix) -> Objects:
         if product is not None:
             return product
     _check_products(left, right, term_pairs)
-    return sparse_product(left.top, right.top, left.ring)
+    return sparse_product(left.top, right.top, left.ring, symmetric)

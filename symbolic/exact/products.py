@@ -36,17 +36,20 @@ def integer_product(left: Objects, right: Objects, bits: int) -> Objects:
     return objects([entry for block in blocks for entry in (flint_matrix(block) * factor).entries()], shape)
 
 
-def sparse_product(left: Objects, right: Objects, ring: Ring) -> Objects:
+def sparse_product(left: Objects, right: Objects, ring: Ring, symmetric: bool) -> Objects:
     """Multiply matrices of polynomials, skipping zeros: masks and their covariances are mostly zero."""
     filled = [[(j, entry) for j, entry in enumerate(row) if entry] for row in right.tolist()]
-    entries = []
-    for row in left.tolist():
+    entries: list[Element] = []
+    for i, row in enumerate(left.tolist()):
+        known = entries[i :: len(left)] if symmetric else []
+        first = len(known)
         terms: list[list[Element]] = [[] for _ in range(right.shape[1])]
         for factor, others in zip(row, filled, strict=True):
             if factor:
                 for j, other in others:
-                    terms[j].append(factor * other)
-        entries += [_sum(summands, ring) for summands in terms]
+                    if j >= first:
+                        terms[j].append(factor * other)
+        entries += known + [_sum(summands, ring) for summands in terms[first:]]
     return objects(entries, (len(left), right.shape[1]))
 
 

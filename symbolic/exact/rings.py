@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 from flint import fmpz, fmpz_mpoly_ctx
 
-from .conversion import expanded
+from .conversion import expanded, times
 from .limits import FEWER_SYMBOLS, MAX_SYMBOLS, MAX_TERMS, check_count
 from .zero_test import is_variable, is_zero
 
@@ -104,12 +104,14 @@ class Ring:
                 reciprocal = next((known for cancelled, known in reciprocals if cancelled == common), None)
                 if reciprocal is None:
                     reciprocals.append((common, reciprocal := self._reciprocal(bottom / common)))
-                quotient = self.expression(top / common) * reciprocal
+                quotient = times(self.expression(top / common), reciprocal)
                 quotients.append(sp.expand(quotient) if reciprocal.is_number and not self.is_free else quotient)
         return quotients
 
     def _reciprocal(self, element: Element) -> sp.Expr:
         value = self.expression(element)
+        if self.is_free and value.is_Add:
+            return sp.Pow(value, -1, evaluate=False)
         return sp.radsimp(1 / value, max_terms=8) if not self.is_free and value.is_number else 1 / value
 
     @cached_property

@@ -9,7 +9,7 @@ from symbolic.model import NoExactAnswerError, UnstableStepError
 from .elimination import Solutions, kernel, solve, solve_uniquely
 from .inputs import Inputs
 from .matrix import Matrix
-from .symmetric import unpacked
+from .symmetric import multiplicities, unpacked
 from .transition import StateMoments, Transition
 
 
@@ -30,7 +30,8 @@ def stationary(cycle: Transition, start: StateMoments, inputs: Inputs) -> Statio
         raise UnstableStepError("The mean has no fixed point at this step size. Use a smaller alpha.")
     at_centre, resting = StateMoments.at(centre, inputs), means.kernel.columns
     gap = Matrix.identity(cycle.second_map.rows) - cycle.second_map
-    seconds = solve(gap, source(cycle, centre, inputs))
+    weights = multiplicities(gap.rows)
+    seconds = solve(gap * weights, source(cycle, centre, inputs) * weights)
     if seconds.kernel.columns > resting * (resting + 1) // 2:
         raise UnstableStepError(
             "id - S_lin is singular at this step size, so there is no single fixed point. Use a smaller alpha."

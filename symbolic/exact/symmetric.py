@@ -31,6 +31,12 @@ def unpacked(column: Matrix) -> Matrix:
     return column.like(top)
 
 
+def multiplicities(count: int) -> Matrix:
+    """Return how often each of `count` free entries occurs. In these weights a self-adjoint map is symmetric."""
+    i, j = free_places(math.isqrt(2 * count))
+    return Matrix.whole(1 + (i != j)[:, None])
+
+
 def packed_operator(pairs: Matrix, rows: int, columns: int) -> Matrix:
     """Return A -> E[M A M^T] on free entries, from pairs[(i, a), (j, b)] = E[M[i, a] M[j, b]]."""
     (i, j), (a, b) = free_places(rows), free_places(columns)

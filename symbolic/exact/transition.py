@@ -84,7 +84,7 @@ class Transition:
 
         return cls(
             M[:size],
-            packed_operator(M.reshape(count, -1).T @ weighted_M, size, size),
+            packed_operator(M.reshape(count, -1).T.product(weighted_M, symmetric=True), size, size),
             mixed.like((tensor[i, :, j, :] + tensor[j, :, i, :]).reshape(len(i), -1)),
             StateMoments(N[:size], packed(by_state(spread_N) @ by_state(gram @ N.reshape(count, -1)).T)),
         ).reduced()
