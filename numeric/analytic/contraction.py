@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,8 @@ from .averaging import Statistic
 from .networks import Expander, Ones, Selection, Term
 
 Operand = tuple[Array, tuple[int, ...]]
+
+_LEAST_WORK_FOR_A_PATH = 200
 
 
 class Values:
@@ -89,6 +92,10 @@ class Values:
 
 
 @lru_cache(maxsize=4096)
-def _path(shapes: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], free: tuple[int, ...]) -> list[Any]:
+def _path(shapes: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], free: tuple[int, ...]) -> Any:
+    """Return the order of the contraction, or False if one loop over all indices is quicker than following any."""
+    sizes = {index: size for shape, at in shapes for index, size in zip(at, shape, strict=True)}
+    if math.prod(sizes.values()) * len(shapes) < _LEAST_WORK_FOR_A_PATH:
+        return False
     flat: list[Any] = [part for shape, at in shapes for part in (np.broadcast_to(0.0, shape), list(at))]
     return np.einsum_path(*flat, list(free), optimize=("greedy", 2**62))[0]

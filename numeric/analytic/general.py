@@ -62,6 +62,8 @@ class GeneralModel:
 
     @cached_property
     def _kernel(self) -> Array:
+        if len(self._pivots[1]) == self._rule.size:
+            return self.arithmetic.zeros(self._rule.size, 0)
         free = np.setdiff1d(np.arange(self._rule.size), self._pivots[1])
         units = self.arithmetic.eye(self._rule.size)[:, free]
         return orthonormal(self.arithmetic, units - self._solve(self._mean.delta[:, free]))

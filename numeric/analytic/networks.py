@@ -6,12 +6,12 @@ import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, LimitError, NoExactAnswerError, TracedStep
+from symbolic.model import Diag, LimitError, NoExactAnswerError, State, TracedStep
 
 Factor = tuple[Hashable, tuple[int, ...]]
 """An array, by what it stands for, and the indices that it is read at."""
@@ -72,16 +72,32 @@ def collected(terms: Iterable[Term]) -> list[Term]:
         term = term.renamed({index: place for place, index in enumerate(term.indices)})
         key = frozenset(Counter(term.factors).items()), term.free
         sums[key] = replace(term, coefficient=term.coefficient + sums[key].coefficient) if key in sums else term
-    return [term for term in sums.values() if sp.expand(term.coefficient) != 0]
+    return [term for term in sums.values() if not _vanishes(term.coefficient)]
 
 
+@lru_cache(maxsize=1024)
+def _vanishes(coefficient: sp.Expr) -> bool:
+    return bool(sp.expand(coefficient) == 0)
+
+
+@dataclass(frozen=True)
 class Expander:
     """Turns the expressions of a traced step into terms. Parts that hold only X and alpha may stay whole."""
 
-    def __init__(self, step: TracedStep, name: str) -> None:
-        self._step, self._name = step, name
+    _name: str
+    _X: sp.MatrixSymbol
+    _state: State
+    _masks: tuple[sp.MatrixSymbol, ...]
+    _diagonal: tuple[sp.MatrixSymbol, ...]
+
+    @classmethod
+    def of(cls, step: TracedStep, name: str) -> Expander:
+        return cls(name, step.X, step.state, tuple(step.masks), step.diagonal_masks)
 
     def __call__(self, expression: sp.Expr) -> list[Term]:
+        return list(_expanded(self, expression))
+
+    def _expand(self, expression: sp.Expr) -> list[Term]:
         terms = collected(self._matrix(expression) if expression.is_Matrix else self._scalar(expression))
         if len(terms) > MAX_TERMS:
             raise LimitError(f"The step of {self._name} has more than {MAX_TERMS} terms. Use numeric.simulate.")
@@ -90,9 +106,8 @@ class Expander:
     def _matrix(self, matrix: sp.MatrixExpr) -> Iterable[Term]:
         one, (rows, columns) = sp.S.One, map(int, matrix.shape)
         if isinstance(matrix, sp.MatrixSymbol | sp.MatrixBase):
-            law = self._step.masks.get(matrix)
-            at = (0, 0) if law is not None and law.diagonal else (0, 1)
-            shape = ((Ones(rows), at[:1]), (Ones(columns), at[1:])) if law is not None else ()
+            at = (0, 0) if matrix in self._diagonal else (0, 1)
+            shape = ((Ones(rows), at[:1]), (Ones(columns), at[1:])) if matrix in self._masks else ()
             if isinstance(matrix, sp.MatrixBase) and not self._is_constant(matrix):
                 return self._entry_by_entry(matrix)
             return [Term(one, ((matrix, at), *shape), at)]
@@ -151,12 +166,12 @@ class Expander:
         return (
             not expression.atoms(sp.MatrixSymbol)
             if isinstance(expression, sp.MatrixBase)
-            else (expression.atoms(sp.MatrixSymbol) <= {self._step.X})
+            else (expression.atoms(sp.MatrixSymbol) <= {self._X})
         )
 
     def _whole(self, expression: sp.Expr, free: tuple[int, ...]) -> list[Term]:
         """Keep an inverse or a root as one factor, if it is the same at every step."""
-        if expression.has(*self._step.state):
+        if expression.has(*self._state):
             raise self.not_affine()
         power = isinstance(expression, sp.Pow | sp.MatPow | sp.HadamardPower) and expression.exp
         known = power and (power == -1 if isinstance(expression, sp.MatPow) else (2 * power).is_Integer)
@@ -172,6 +187,9 @@ class Expander:
             f"The step of {self._name} is not affine in the state (and, over the noise, in y), so it has no exact "
             "moments. Use numeric.simulate."
         )
+
+
+_expanded = lru_cache(maxsize=1024)(Expander._expand)
 
 
 def _product(lefts: list[Term], rights: list[Term]) -> list[Term]:

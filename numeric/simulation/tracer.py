@@ -12,8 +12,6 @@ from symbolic.model import Floats, InputError, Law, Problem, Scheme, State, Trac
 from .program import Nodes, Program, translate
 from .watching import Reads, agrees, attributes_read
 
-_ALPHA = sp.Symbol("alpha", positive=True)
-
 
 @dataclass(frozen=True)
 class Formula:
@@ -28,10 +26,8 @@ class Formula:
 
     @classmethod
     def of(cls, step: TracedStep) -> Formula:
-        # With one symbol for alpha, steps that differ only in their laws have equal formulas.
-        updated = tuple(part.xreplace({step.alpha: _ALPHA}) for part in step.updated)
-        diagonal = tuple(mask for mask, law in step.masks.items() if law.diagonal)
-        return cls((step.X, step.y), (_ALPHA, *step.state, *step.masks), diagonal, updated, step.beta0, step.initial)
+        changing = step.alpha, *step.state, *step.masks
+        return cls((step.X, step.y), changing, step.diagonal_masks, step.updated, step.beta0, step.initial)
 
     def program(self) -> Program:
         return translate(self.data, self.changing, self.diagonal, self.updated)

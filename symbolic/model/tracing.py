@@ -18,9 +18,17 @@ from .scheme import Scheme, State
 
 _FRACTION = re.compile(r"-?\d+/\d+")
 _SHORT_DENOMINATOR = 10**5
+# With one symbol for alpha, steps that differ only in their laws have equal formulas, and can share what is derived.
+_ALPHA = sp.Dummy("alpha", positive=True)
 
 
-@dataclass(frozen=True)
+class _StatePart(sp.MatrixSymbol):  # type: ignore[misc]
+    """SymPy simplifies both sides of a sum again and again, so a rule that is traced often gains from its cache."""
+
+    __add__, __sub__ = sp.cacheit(sp.MatrixSymbol.__add__), sp.cacheit(sp.MatrixSymbol.__sub__)
+
+
+@dataclass(frozen=True, eq=False)
 class TracedStep:
     """`initial` is the first state in terms of `beta0`; `updated` is the next one in terms of the other fields."""
 
@@ -33,18 +41,21 @@ class TracedStep:
     initial: State
     updated: State
 
+    @property
+    def diagonal_masks(self) -> tuple[sp.MatrixSymbol, ...]:
+        return tuple(mask for mask, law in self.masks.items() if law.diagonal)
+
 
 def trace_step(scheme: Scheme, n: int, d: int) -> TracedStep:
     """Return one step of `scheme` on a design with n rows and d columns, with fractions in place of its floats."""
     scheme = _with_exact_settings(scheme)
     X, y, beta0 = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("beta_0", d, 1)
-    alpha = sp.Dummy("alpha", positive=True)
-    laws = scheme.masks(n, d)
+    alpha, laws = _ALPHA, scheme.masks(n, d)
     if not isinstance(laws, dict) or not all(isinstance(law, Law) for law in laws.values()):
         raise InputError(f'{type(scheme).__name__}.masks must return laws by name, as {{"W": Bernoulli(n, p)}}.')
     masks = {name: sp.MatrixSymbol(f"mask_{name}", *law.shape) for name, law in laws.items()}
     initial = _columns(scheme.initial(beta0), scheme, "initial")
-    state = tuple(sp.MatrixSymbol(f"state_{index}", *part.shape) for index, part in enumerate(initial))
+    state = tuple(_StatePart(f"state_{index}", *part.shape) for index, part in enumerate(initial))
     try:
         updated = _columns(scheme.update(state, X, y, alpha, masks), scheme, "update")
     except (TypeError, AttributeError, KeyError, sp.ShapeError) as error:
