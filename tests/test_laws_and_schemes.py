@@ -109,3 +109,12 @@ def test_a_few_draws_with_replacement_fill_every_place():
 def test_one_place_is_drawn_with_its_own_probability_and_weight():
     law = m.OneOf(["1/4", "3/4"], [2, 3])
     assert [law.moment({(0, 0): 2}), law.moment({(1, 1): 1}), law.moment({(0, 0): 1, (1, 1): 1})] == [1, sp.S(9) / 4, 0]
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_every_subset_is_equally_likely(count):
+    draws = m.Subset(7, count).sample(np.random.default_rng(0), 21_000)
+    subsets, times = np.unique(draws, axis=0, return_counts=True)
+    assert set(subsets.sum(axis=1)) == {count}
+    assert len(subsets) == sp.binomial(7, count)
+    assert np.abs(times - times.mean()).max() < 5 * np.sqrt(times.mean())

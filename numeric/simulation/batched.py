@@ -27,7 +27,7 @@ def diagonal(value: Floats) -> Floats:
 
 
 def diagonal_matrix(column: Floats) -> Floats:
-    full = np.zeros((len(column), len(column), column.shape[2]))
+    full = np.zeros((len(column), len(column), column.shape[2]), column.dtype)
     diagonal(full)[:] = column
     return full
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from symbolic.model import Floats, Law, Scheme, as_float
 
 from .blocks import block_size
 from .instance import Instance
+from .kernels.compiling import writable
 from .kernels.randomness import ALL_BITS, Words, choice_tables, new_streams, probability_row
 from .kernels.stepping import Method, Room, Rule, run_tiles
 from .kernels.vectors import LANES, PACK, aligned_zeros, whole_packs
@@ -140,9 +141,8 @@ class CompiledJob:
             at_zero = -(instance.X.T @ instance.y)[None, :, None]
             at_zero = at_zero - instance.X.T @ draw.noise if draw.noise.size else at_zero
         tiles = map(_all_lanes, (draw.start, draw.target, draw.noise, at_zero, draw.residual))
-        # Arrays that came from another process may be read-only, which would be a new type to compile for.
-        rule = Rule(*map(_writable, self.rule))
-        root, recorded = _writable(instance.root), _writable(self.quantities.steps)
+        rule = Rule(*map(writable, self.rule))
+        root, recorded = writable(instance.root), writable(self.quantities.steps)
         stop = np.frombuffer(stop_flag(), np.uint8)
         run_tiles(rule, self._room(rng), *tiles, root, recorded, sums, errors, runs, stop)
         return sums, errors
@@ -233,7 +233,3 @@ def _of_type(kind: type[Kind], laws: Sequence[Law]) -> list[Kind]:
 
 def _all_lanes(tiles: Floats) -> Floats:
     return tiles if tiles.shape[2] == LANES else np.repeat(tiles, LANES, axis=2)
-
-
-def _writable(value: Any) -> Any:
-    return value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value

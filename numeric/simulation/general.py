@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, cycle
 from typing import NamedTuple
 
@@ -63,10 +64,15 @@ class GeneralJob:
         by_source = [its_laws for _, its_laws in laws.values()]
         return cls(instance, quantities, list(tracer.formulas), steps, by_source, timeline.alphas, timeline.averaging)
 
-    def block_runs(self, runs: int) -> int:
+    @cached_property
+    def entries(self) -> int:
+        """The most numbers that a value holds for each run."""
         formula = self.formulas[0]
         (_, y), (_, *state_and_masks) = formula.data, formula.changing
-        entries = max(formula.program().largest_among([y, *state_and_masks]), len(self.instance.y))
+        return max(formula.program().largest_among([y, *state_and_masks]), len(self.instance.y))
+
+    def block_runs(self, runs: int) -> int:
+        entries = self.entries
         most = max(_CACHED_ENTRIES // entries, min(_LEAST_BATCH, _MEMORY_ENTRIES // entries), 1)
         nanoseconds = _NANOSECONDS_PER_ENTRY * entries * max(1, int(self.quantities.steps[-1]))
         # Threads fight over the interpreter's lock unless each NumPy call is long, so batches are as large as can be.
@@ -93,10 +99,7 @@ class GeneralJob:
             raise_if_stopped()
             step, alpha = self.steps[k % len(self.steps)], self.alphas[k % len(self.alphas)]
             state = programs[step.formula](np.full((1, 1, 1), alpha), *state, *next(masks))
-            if len(self.averaging):
-                reported = (1 - self.averaging[k]) * reported + self.averaging[k] * state[0]
-            else:
-                reported = state[0]
+            reported = averaged(reported, state[0], self.averaging[k]) if len(self.averaging) else state[0]
 
     def _masks(self, rng: np.random.Generator, runs: int) -> Iterator[list[Floats]]:
         """Return the masks of one step after another."""
@@ -105,19 +108,25 @@ class GeneralJob:
 
 
 class _Recorder:
-    """Cuts a batch of runs into the tiles that the compiled sums take."""
+    """Hands a batch of runs to the compiled sums."""
 
     def __init__(self, instance: Instance, quantities: Quantities, draw: Draw, runs: int) -> None:
         self._runs, self._root = runs, np.array(instance.root)
-        self._targets, self._residuals = self._tiles(draw.target[0]), self._tiles(draw.residual[0])
+        self._targets, self._residuals = tiled(draw.target[0], runs), tiled(draw.residual[0], runs)
         self.sums, self.errors = quantities.new_buffers(len(self._targets), LANES)
 
     def add(self, index: int, beta: Floats) -> None:
-        tiles, errors = self._tiles(beta[:, 0]), self.errors[index % len(self.errors)]
+        tiles, errors = tiled(beta[:, 0], self._runs), self.errors[index % len(self.errors)]
         record_tiles(self.sums[index], tiles, self._targets, self._residuals, self._root, errors, self._runs)
 
-    def _tiles(self, values: Floats) -> Floats:
-        tiles = -(-self._runs // LANES)
-        padded = np.zeros((len(values), tiles * LANES))
-        padded[:, : self._runs] = values
-        return np.ascontiguousarray(padded.reshape(len(values), tiles, LANES).swapaxes(0, 1))
+
+def tiled(values: Floats, runs: int) -> Floats:
+    """Return values of shape (entries, runs or 1) in the shape (tiles, entries, lanes)."""
+    tiles = -(-runs // LANES)
+    padded = np.zeros((len(values), tiles * LANES))
+    padded[:, :runs] = values
+    return np.ascontiguousarray(padded.reshape(len(values), tiles, LANES).swapaxes(0, 1))
+
+
+def averaged(average: Floats, beta: Floats, weight: Floats) -> Floats:
+    return (1 - weight) * average + weight * beta

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import cycle
 from typing import Any
@@ -20,14 +21,25 @@ def kind_of(law: Law) -> Hashable:
     return type(law), law.shape, law.diagonal, isinstance(getattr(law, "p", None), Numbers)
 
 
+def held_shape(law: Law) -> tuple[int, int]:
+    return law.shape[0], 1 if law.diagonal else law.shape[1]
+
+
+def keep_chances(laws: Sequence[Any]) -> Floats | None:
+    """Return a row for each law with the probability of each entry, or None unless these are independent bits."""
+    if type(laws[0]) not in (Bernoulli, BernoulliEntries):
+        return None
+    chances = [law.p.floats if isinstance(law.p, Numbers) else [as_float(law.p, "p")] for law in laws]
+    return np.broadcast_to(np.array(chances), (len(laws), math.prod(held_shape(laws[0]))))
+
+
 def masks_of(laws: Sequence[Any], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
     """Yield a draw of each law in turn, or ever more of a single one. Each may overwrite the one before."""
-    law = laws[0]
-    shape = law.shape[0], 1 if law.diagonal else law.shape[1]
-    if isinstance(law, Shuffle):
+    shape = held_shape(laws[0])
+    if isinstance(laws[0], Shuffle):
         return _shuffled_masks(laws, rng, runs)
-    if type(law) is Bernoulli or type(law) is BernoulliEntries:
-        return _bernoulli_masks([law.p for law in laws], shape, rng, runs)
+    if (chances := keep_chances(laws)) is not None:
+        return _bernoulli_masks(chances, shape, rng, runs)
     return (_sample(law, shape, rng, runs) for law in cycle(laws))
 
 
@@ -38,17 +50,17 @@ def _sample(law: Law, shape: tuple[int, int], rng: np.random.Generator, runs: in
     return np.ascontiguousarray(np.moveaxis(draws.reshape(runs, *shape), 0, -1), dtype=np.float64)
 
 
-def _bernoulli_masks(ps: list[Any], shape: tuple[int, int], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    if isinstance(ps[0], Numbers):
+def _bernoulli_masks(chances: Floats, shape: tuple[int, int], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
+    if chances.strides[1]:
         # A word has one probability, so entries that differ in theirs cannot share one.
         words_each = -(-runs // LANES)
-        rows, bits_each = (probability_row(np.repeat(p.floats, words_each)) for p in ps), words_each * LANES
+        rows, bits_each = (probability_row(np.repeat(p, words_each)) for p in chances), words_each * LANES
     else:
-        rows, bits_each = (probability_row(as_float(p, "p")) for p in ps), runs
+        rows, bits_each = (probability_row(p) for p in chances[:, 0]), runs
     bits = shape[0] * shape[1] * bits_each
     streams, words = new_streams(rng), np.empty(whole_packs(-(-bits // LANES)), np.uint64)
     mask = np.empty((*shape, runs))
-    for probabilities in cycle(rows) if len(ps) == 1 else rows:
+    for probabilities in cycle(rows) if len(chances) == 1 else rows:
         draw_bits(streams, probabilities, words)
         kept = np.unpackbits(words.view(np.uint8), count=bits).reshape(*shape, bits_each)
         mask[:] = kept[..., :runs]

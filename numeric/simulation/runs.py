@@ -57,9 +57,12 @@ def simulate(
     # These load Numba, which nothing else should wait for.
     from .compiled import CompiledJob
     from .general import GeneralJob
+    from .unrolled import UnrolledJob
 
-    compiled = CompiledJob.of(instance, quantities, timeline, sampling.runs)
-    job = compiled or GeneralJob.of(problem, instance, quantities, timeline)
+    job: CompiledJob | UnrolledJob | GeneralJob | None = CompiledJob.of(instance, quantities, timeline, sampling.runs)
+    if job is None:
+        general = GeneralJob.of(problem, instance, quantities, timeline)
+        job = UnrolledJob.of(general, sampling.runs) or general
     tally = sampling.tally(job, job.block_runs(sampling.runs))
     means, errors = tally.estimates()
     overflowed = ~np.isfinite(errors if sampling.runs > 1 else means).all(axis=1)

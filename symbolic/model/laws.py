@@ -156,9 +156,6 @@ class Normal(_DenseLaw):
 class _Batch(_DiagonalLaw):
     count: int
 
-    def _random_orders(self, rng: np.random.Generator, runs: int, values: Floats) -> Floats:
-        return rng.permuted(np.broadcast_to(values, (runs, self.size)), axis=1)
-
     def _check_fits(self) -> None:
         if isinstance(self.size, int) and self.count > self.size:
             raise InputError(f"A batch of {self.count} rows does not fit in {self.size} rows. Use at most {self.size}.")
@@ -177,7 +174,14 @@ class Subset(_Batch):
         return sp.ff(self.count, len(powers)) / sp.ff(self.size, len(powers))
 
     def sample(self, rng: np.random.Generator, runs: int) -> Floats:
-        return self._random_orders(rng, runs, (np.arange(self.size) < self.count).astype(np.float64))
+        if self.count * (1000 + 2 * runs) > self.size * runs:
+            return rng.permuted(np.broadcast_to(1.0 * (np.arange(self.size) < self.count), (runs, self.size)), axis=1)
+        # Floyd's method, whose work goes with the count and not with the size.
+        draws, each = np.zeros((runs, self.size)), np.arange(runs)
+        for last in range(self.size - self.count, self.size):
+            places = rng.integers(last + 1, size=runs)
+            draws[each, np.where(draws[each, places], last, places)] = 1
+        return draws
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from numeric.analytic import noise, path, recipe, sampling, target
-from numeric.simulation import compiled, general, instance, timeline
+from numeric.simulation import compiled, general, instance, timeline, unrolled
 from symbolic import model
 from symbolic.exact import transition, walk
 
@@ -103,6 +103,7 @@ def simulation_shifted_step(patch):
 
 
 def _with_masks(patch, change):
+    patch.setattr(unrolled, "_MAX_OPERATIONS", 0)
     patch.setattr(compiled.CompiledJob, "of", lambda *_: None)
     wrap(patch, general, "masks_of", lambda f, *a: change(f(*a)))
 

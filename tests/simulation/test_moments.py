@@ -34,7 +34,7 @@ def assert_matches(run, X, exact):
 
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("random_data", [False, True])
-def test_both_simulators_agree_with_enumeration(name, random_data, monkeypatch):
+def test_all_simulators_agree_with_enumeration(name, random_data, monkeypatch):
     scheme, alpha = CASES[name]
     X, y, beta0 = random_instance(seed=1 + random_data)
     if random_data:
@@ -47,6 +47,8 @@ def test_both_simulators_agree_with_enumeration(name, random_data, monkeypatch):
         monkeypatch.setattr("numeric.simulation.compiled._method", lambda *_: OTHER_METHODS[name])
         assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
     monkeypatch.setattr("numeric.simulation.compiled._BUILT_IN", ())
+    assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
+    monkeypatch.setattr("numeric.simulation.unrolled._MAX_OPERATIONS", 0)
     assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 import numba.extending
+import numpy as np
 
 Kernel = Callable[..., Any]
 
@@ -41,3 +42,8 @@ def kernel(function: Kernel) -> Any:
     except RuntimeError:
         # No folder can be written, so every process compiles for itself.
         return _njit(**_OPTIONS)(function)
+
+
+def writable(value: Any) -> Any:
+    """Return an argument for a kernel. An array from another process may be read-only, a new type to compile for."""
+    return value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value
