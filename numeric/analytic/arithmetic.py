@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 from scipy import linalg
 
+from numeric.parallel import serial_blas
 from symbolic.model import LimitError, Numbers, as_float
 
 from .arrays import Array, Scalar
@@ -22,6 +23,7 @@ Blocks = Callable[[], Iterable[Array]]
 
 _SHAKES = np.resize([1, -1], 256) * np.random.default_rng(0).uniform(0.5, 1, 256)
 _GRAM_CONDITION = 1e3
+_THREADED_COLUMNS = 800
 
 
 class Arithmetic(ABC):
@@ -138,7 +140,8 @@ class Float64(Arithmetic):
             values, vectors = np.linalg.eigh(sum(block.T @ block for block in blocks()))
             if values[0] * _GRAM_CONDITION > values[-1]:
                 return values[::-1], np.ascontiguousarray(vectors[:, ::-1])
-        singular, vectors = _graded_svd(triangular_factor(blocks))
+        with threads_to_factor(factor := triangular_factor(blocks)):
+            singular, vectors = _graded_svd(factor)
         return singular * singular, vectors
 
     def rightmost(self, matrix: Array, symmetric: bool = False) -> tuple[Scalar, Array]:
@@ -153,11 +156,20 @@ class Float64(Arithmetic):
             return False
 
 
+def threads_to_factor(matrix: Array) -> AbstractContextManager[object]:
+    """Return the context for factoring a matrix: on one thread, unless it is very wide or too small to be shared out.
+
+    Threads slow a narrow factorisation down, and those of SciPy's BLAS then spin on the cores that NumPy's need.
+    """
+    return serial_blas() if matrix.size > 1000 and min(matrix.shape) < _THREADED_COLUMNS else nullcontext()
+
+
 def triangular_factor(blocks: Blocks) -> Array:
     """Return R of the QR decomposition."""
     factor = None
     for block in blocks():
-        factor = np.linalg.qr(block if factor is None else np.vstack([factor, block]), mode="r")
+        with threads_to_factor(block):
+            factor = np.linalg.qr(block if factor is None else np.vstack([factor, block]), mode="r")
     return factor
 
 

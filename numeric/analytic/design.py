@@ -13,7 +13,7 @@ from scipy import linalg
 
 from symbolic.model import Numbers
 
-from .arithmetic import Arithmetic, Blocks, triangular_factor
+from .arithmetic import Arithmetic, Blocks, threads_to_factor, triangular_factor
 from .arrays import Array
 
 _BLOCK_ENTRIES = 2**18
@@ -99,9 +99,10 @@ def _rounded_dependence(blocks: Blocks, penalised: Array) -> Dependence:
     factor = factor / np.where(norms > 0, norms, 1)
     if penalised.any():
         factor = np.vstack([factor, np.diag(penalised & (norms > 0))])
-    factor, order = linalg.qr(factor, mode="r", pivoting=True)
-    rank = int((np.abs(factor.diagonal()) > ROUNDING).sum())
-    coefficients = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    with threads_to_factor(factor):
+        factor, order = linalg.qr(factor, mode="r", pivoting=True)
+        rank = int((np.abs(factor.diagonal()) > ROUNDING).sum())
+        coefficients = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
     return Dependence(order[:rank], order[rank:], np.abs(coefficients) > ROUNDING)
 
 
