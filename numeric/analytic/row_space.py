@@ -18,6 +18,8 @@ from .system import System
 _LEAST_SIZE = 48
 _CHUNK_ENTRIES = 2**21
 _LEAST_PIVOT = 0.1
+_MOST_GROWTH = 1000
+"""Nearer to the threshold, the solver on entries keeps more digits in the same time."""
 _ROUGH_ERROR = 1e-6
 """The relative error allowed for in a product in float32: 8 times its epsilon."""
 
@@ -94,6 +96,8 @@ class RowSolver:
         wanted, tolerance = wanted / scale, krylov.tolerance_of(self._arithmetic)
         before = size = norm(wanted)
         parts = self._correction(wanted, tolerance * size)
+        if not norm(parts) < _MOST_GROWTH * size:
+            raise krylov.Stalled
         while True:
             second, accepted = self._exact.spread(parts), 4 * tolerance * (size + norm(parts))
             residual = wanted - self._image(self._exact, parts, second)
