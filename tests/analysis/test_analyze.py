@@ -124,6 +124,13 @@ def test_a_badly_scaled_column_is_named_and_standardising_comes_first():
     assert "Standardise" not in words(verify.analyze(FEATURES, Y))
 
 
+@pytest.mark.parametrize("scheme", ["coordinate", "kaczmarz", symbolic.SingleColumn("uniform", "norm")], ids=str)
+def test_no_column_is_blamed_for_the_threshold_of_a_projection(scheme):
+    result = verify.analyze(FEATURES * np.geomspace(0.1, 1, FEATURES.shape[1]), Y, scheme)
+    assert result.max_step.sum == pytest.approx(2)
+    assert result.cause is None
+
+
 def test_the_conditions_of_the_thesis():
     result = verify.analyze([[1, 0], [0, 2], [0, 0]], [1, 1, 1], "minibatch:0.5", intercept=False)
     steps = {name: step.sum for name, step in result.thesis_max_steps.items()}

@@ -23,7 +23,11 @@ _INVOLVED = 1e-7
 
 def cause_of_threshold(study: Study) -> Cause | None:
     """Return the rows and the column that weigh most in the top eigenmatrix, of the scheme without its momentum."""
-    moments = study.moments.with_step(1, innermost(study.scheme)) if study.has_momentum else study.moments
+    inner = innermost(study.scheme)
+    if isinstance(inner, m.SingleRow | m.SingleColumn) and inner.weights == "norm":
+        # A step of size one fits its row or column exactly, whatever the data.
+        return None
+    moments = study.moments.with_step(1, inner) if study.has_momentum else study.moments
     mode = study.optional(moments.critical_mode)
     if mode is None:
         return None

@@ -19,7 +19,7 @@ _TONES: dict[str, Literal["good", "bad", "fair", "unknown"]] = {
 }
 _LONGEST_IN_A_CAPTION = 9
 _RELATIONS = {"<": "<", "<=": r"\le", "==": "=", "!=": r"\ne", "<<": r"\preceq"}
-_NAMES = {"beta_star": r"\beta^*", "beta0": r"\beta_0", START_FACTOR: r"\mathrm{Cov}(\beta_0)^{1/2}"}
+_NAMES = {"beta_star": r"\beta^*", "beta0": r"\beta_0", START_FACTOR: r"\mathrm{Cov}(\beta_0) = LL^\top,\ L"}
 _GREEK = ("alpha", "beta", "gamma", "delta", "epsilon", "eta", "theta", "lambda", "mu", "rho", "sigma", "tau")
 
 
