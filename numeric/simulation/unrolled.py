@@ -46,7 +46,7 @@ class UnrolledJob:
         chances = [keep_chances(laws) for laws in general.laws]
         try:
             code = _written_out(general, [each is not None for each in chances], 3 * longest)
-        except (TypeError, TooLong):
+        except (TypeError, ArithmeticError, TooLong):
             return None
         other_laws = [laws for laws, each in zip(general.laws, chances, strict=True) if each is None]
         job = cls(general, code, [each for each in chances if each is not None], other_laws)
