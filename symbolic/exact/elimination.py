@@ -121,10 +121,10 @@ def _reduced_echelon(system: Matrix, unknowns: int) -> tuple[Matrix, list[int], 
     bottom = rows[len(pivots) - 1][pivots[-1]] if pivots else ring.one
     top = objects([ring.zero] * (len(pivots) * width), (len(pivots), width))
     for column in (column for column in range(width) if column not in pivots):
-        top[-1:, column] = objects([rows[len(pivots) - 1][column]], (1,)) if pivots else []
-        for i in reversed(range(len(pivots) - 1)):
+        for i in reversed(range(len(pivots))):
             known = sum(rows[i][pivots[j]] * top[j, column] for j in range(i + 1, len(pivots)))
-            top[i, column] = (bottom * rows[i][column] - known) / rows[i][pivots[i]]
+            is_last = i == len(pivots) - 1
+            top[i, column] = rows[i][column] if is_last else (bottom * rows[i][column] - known) / rows[i][pivots[i]]
     return Matrix(top, bottom, ring), pivots, consistent
 
 

@@ -79,7 +79,7 @@ def test_schemes_that_change_with_k(scheme):
     assert run.from_least_squares
 
 
-@pytest.mark.parametrize(("n", "d"), [(131, 7), (300, 40), (5, 17), (1, 1)])
+@pytest.mark.parametrize(("n", "d"), [(131, 7), (300, 40), (5, 17), (1, 1), (70, 2), (67, 3)])
 @pytest.mark.parametrize("runs", [1, 70])
 def test_schemes_without_randomness_are_plain_descent_at_awkward_sizes(n, d, runs):
     rng = np.random.default_rng(n)
@@ -114,6 +114,19 @@ def test_a_larger_design_agrees_with_the_numeric_route(scheme):
     exact = moments(X, y, scheme, 4e-4)
     assert_close(run.mean[-1], run.mean_se[-1], exact.mean(10))
     assert_close(run.second_moment[-1], run.second_moment_se[-1], exact.second_moment(10))
+
+
+@pytest.mark.parametrize("d", [2, 3, 4])
+def test_every_run_of_a_narrow_design_has_its_own_mask_and_noise(d):
+    X, y = np.random.default_rng(d).normal(size=(5, d)), model.LinearModel(np.ones(d))
+    run = simulate(X, y, model.Minibatch(0.4), 0.1, steps=6, runs=RUNS)
+    assert_close(
+        run.second_moment[-1], run.second_moment_se[-1], moments(X, y, model.Minibatch(0.4), 0.1).second_moment(6)
+    )
+    # At the first step from zero, given y, a run moves exactly if it keeps the one row with a response.
+    first = simulate(X, [1, 0, 0, 0, 0], model.Minibatch(0.5), 0.1, steps=1, runs=6400, keep_runs=True)
+    moved = (first.errors[1] != first.errors[0]).any(axis=1).reshape(100, 64)
+    assert np.abs(np.corrcoef(moved.T) - np.eye(64)).max() < 0.6
 
 
 class OwnShuffle(model.ShuffledEpochs):

@@ -11,7 +11,7 @@ from symbolic.model import Floats
 
 from .compiling import inlined, part
 from .randomness import Words, choose
-from .vectors import LANES, fill_lanes, fma, load_lanes, store, where
+from .vectors import LANES, fill_half, fill_lanes, fma, load_half, load_lanes, store, where
 
 
 @inlined
@@ -20,6 +20,27 @@ def combination(start: Any, weights: Floats, tile: Floats, low: int, high: int) 
     for j in range(low, high):
         start = fma(load_lanes(tile, j), weights[np.uintp(j)], start)
     return start
+
+
+@inlined
+def _narrow_gradient(gradient: Floats, point: Floats, table: Floats, noise: Floats, kept: Words, d: int) -> None:
+    """Do `masked_rows_gradient` for two or three columns. Half a tile then fits the registers, and stores are dear."""
+    for lane in (0, LANES // 2):
+        first = second = third = fill_half(0.0)
+        for i in range(len(table)):
+            row = table[np.uintp(i)]
+            residual = fill_half(-row[d])
+            if len(noise):
+                residual = residual - load_half(noise, (i, lane))
+            for j in range(d):
+                residual = fma(load_half(point, (j, lane)), row[j], residual)
+            residual = where(np.uint32(kept[np.uintp(i)] >> np.uint64(lane)), residual, 0.0)
+            first, second = fma(residual, row[0], first), fma(residual, row[1], second)
+            third = fma(residual, row[2], third)
+        store(gradient, (0, lane), first)
+        store(gradient, (1, lane), second)
+        if d == 3:
+            store(gradient, (2, lane), third)
 
 
 @part
@@ -31,6 +52,13 @@ def masked_rows_gradient(
     The rows go in groups whose residuals stay in the first cache. A noise of no rows is zero.
     """
     d = len(point)
+    # With d as a constant, the compiler unrolls the loops over it.
+    if d == 3:
+        _narrow_gradient(gradient, point, table, noise, kept, 3)
+        return
+    if d == 2:
+        _narrow_gradient(gradient, point, table, noise, kept, 2)
+        return
     for low in range(0, len(table), len(residuals)):
         rows = min(len(residuals), len(table) - low)
         for i in range(rows):

@@ -134,8 +134,8 @@ def _filler(count: int) -> Any:
     return fill
 
 
-load_lanes, load_pack = _loader(LANES), _loader(PACK)
-fill_lanes, fill_pack = _filler(LANES), _filler(PACK)
+load_lanes, load_half, load_pack = _loader(LANES), _loader(LANES // 2), _loader(PACK)
+fill_lanes, fill_half, fill_pack = _filler(LANES), _filler(LANES // 2), _filler(PACK)
 
 
 @intrinsic
