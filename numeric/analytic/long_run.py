@@ -45,7 +45,7 @@ class LongRun:
     @cached_property
     def _second(self) -> Array:
         system, inputs = self._system, self._frame.inputs
-        if (by_rows := row_space.solver(system)) and by_rows.takes_residuals:
+        if by_rows := row_space.solver_from_residuals(system):
             with suppress(Stalled):
                 return by_rows.from_residuals()
         outer = self._arithmetic.zeros(system.size, system.size)

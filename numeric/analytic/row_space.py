@@ -56,7 +56,6 @@ class RowSolver:
 
     def __init__(self, system: System, noise: SampledRows, factors: Array) -> None:
         self._arithmetic, self._noise, self._factors = system.arithmetic, noise, factors
-        self.takes_residuals = noise.residuals_are_the_source
         roots = np.sqrt(factors.diagonal())
         rows = noise.scaled_rows(roots)
         self._lengths = row_products(rows, rows)
@@ -122,6 +121,11 @@ def solver(system: System) -> RowSolver | None:
         return None
     factors = -1 / (system.pair_change + noise.entrywise())
     return RowSolver(system, noise, factors) if (factors.diagonal() > 0).all() else None
+
+
+def solver_from_residuals(system: System) -> RowSolver | None:
+    """Return the solver only if `from_residuals` gives the fixed point: building it copies X."""
+    return solver(system) if isinstance(system.noise, SampledRows) and system.noise.residuals_are_the_source else None
 
 
 def _mean_field(rows: Array, rates: Array, gains: Array) -> Callable[[Array], Array]:

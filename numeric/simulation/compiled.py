@@ -121,13 +121,11 @@ class CompiledJob:
         return job
 
     def block_runs(self, runs: int) -> int:
-        (n, d), recorded = self.instance.X.shape, self.quantities.steps
+        n, d = self.instance.X.shape
         by_rows = {Method.FULL: d, Method.COORDINATE: 8, Method.MASKED_ROWS: 2 * n, Method.KEPT_ROWS: n}
         step = by_rows.get(Method(self.rule.method), 8 * self.rule.batches[:, 1].mean() + 32) * (d + 4) / 50
-        nanoseconds = step * recorded[-1] + len(recorded) * self.quantities.count / 10 + 5 * self.instance.normal_draws
         most = max(LANES, _DRAWN_ENTRIES // self.instance.normal_draws) if self.instance.normal_draws else runs
-        overhead = self.quantities.merge_nanoseconds + self.orders * n / 2
-        return -(-block_size(runs, nanoseconds, overhead, least=LANES, most=most) // LANES) * LANES
+        return block_of_tiles(self.instance, self.quantities, runs, step, most, set_up=self.orders * n / 2)
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
         return self.quantities.tally(*self._run(rng, runs), runs)
@@ -172,6 +170,16 @@ class CompiledJob:
             points=points,
             sums=sums,
         )
+
+
+def block_of_tiles(
+    instance: Instance, quantities: Quantities, runs: int, step: float, most: int, set_up: float = 0
+) -> int:
+    """Return the runs of a block for a kernel, from rough nanoseconds for one run's `step` and a block's `set_up`."""
+    recorded = quantities.steps
+    nanoseconds = step * recorded[-1] + len(recorded) * quantities.count / 10 + 5 * instance.normal_draws
+    size = block_size(runs, nanoseconds, quantities.merge_nanoseconds + set_up, least=LANES, most=most)
+    return -(-size // LANES) * LANES
 
 
 def _laws_of(steps: Sequence[dict[str, Law]], name: str, size: int) -> list[Law]:

@@ -81,7 +81,7 @@ class GeneralJob:
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
         draw = self.instance.draw(rng, 1, runs)
-        recorder = _Recorder(self.instance, self.quantities, draw, runs)
+        recorder = Recorder(self.instance, self.quantities, draw, runs)
         path = enumerate(self._path(draw, self._masks(rng, runs)))
         for index, recorded in enumerate(self.quantities.steps.tolist()):
             recorder.add(index, next(beta for k, beta in path if k == recorded))
@@ -107,17 +107,18 @@ class GeneralJob:
         return ([next(sources[source]) for source in step.sources] for step in cycle(self.steps))
 
 
-class _Recorder:
+class Recorder:
     """Hands a batch of runs to the compiled sums."""
 
     def __init__(self, instance: Instance, quantities: Quantities, draw: Draw, runs: int) -> None:
-        self._runs, self._root = runs, np.array(instance.root)
-        self._targets, self._residuals = tiled(draw.target[0], runs), tiled(draw.residual[0], runs)
-        self.sums, self.errors = quantities.new_buffers(len(self._targets), LANES)
+        self._runs, targets = runs, tiled(draw.target[0], runs)
+        self.references = targets, tiled(draw.residual[0], runs), np.array(instance.root)
+        """The targets, residuals and root that the kernels measure errors with."""
+        self.sums, self.errors = quantities.new_buffers(len(targets), LANES)
 
     def add(self, index: int, beta: Floats) -> None:
         tiles, errors = tiled(beta[:, 0], self._runs), self.errors[index % len(self.errors)]
-        record_tiles(self.sums[index], tiles, self._targets, self._residuals, self._root, errors, self._runs)
+        record_tiles(self.sums[index], tiles, *self.references, errors, self._runs)
 
 
 def tiled(values: Floats, runs: int) -> Floats:

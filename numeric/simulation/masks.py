@@ -39,7 +39,7 @@ def masks_of(laws: Sequence[Any], rng: np.random.Generator, runs: int) -> Iterat
     if isinstance(laws[0], Shuffle):
         return _shuffled_masks(laws, rng, runs)
     if (chances := keep_chances(laws)) is not None:
-        return _bernoulli_masks(chances, shape, rng, runs)
+        return _bernoulli_masks(chances, isinstance(laws[0].p, Numbers), shape, rng, runs)
     return (_sample(law, shape, rng, runs) for law in cycle(laws))
 
 
@@ -50,8 +50,10 @@ def _sample(law: Law, shape: tuple[int, int], rng: np.random.Generator, runs: in
     return np.ascontiguousarray(np.moveaxis(draws.reshape(runs, *shape), 0, -1), dtype=np.float64)
 
 
-def _bernoulli_masks(chances: Floats, shape: tuple[int, int], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    if chances.strides[1]:
+def _bernoulli_masks(
+    chances: Floats, differ: bool, shape: tuple[int, int], rng: np.random.Generator, runs: int
+) -> Iterator[Floats]:
+    if differ:
         # A word has one probability, so entries that differ in theirs cannot share one.
         words_each = -(-runs // LANES)
         rows, bits_each = (probability_row(np.repeat(p, words_each)) for p in chances), words_each * LANES

@@ -62,7 +62,6 @@ class Scalar:
         raise TypeError
 
     __rmul__, __radd__ = __mul__, __add__
-    __hash__ = None  # type: ignore[assignment]
 
 
 class Writer:

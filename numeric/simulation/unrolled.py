@@ -11,8 +11,8 @@ import numpy as np
 from numeric.parallel import raise_if_stopped
 from symbolic.model import Floats, Law
 
-from .blocks import block_size
-from .general import GeneralJob, averaged, tiled
+from .compiled import block_of_tiles
+from .general import GeneralJob, Recorder, averaged, tiled
 from .kernels.compiling import writable
 from .kernels.interpreting import interpret_tiles
 from .kernels.randomness import new_streams, probability_row
@@ -58,11 +58,9 @@ class UnrolledJob:
     def block_runs(self, runs: int) -> int:
         if self.other_laws:
             return self.general.block_runs(runs)
-        quantities, draws = self.general.quantities, self.general.instance.normal_draws
-        step = (len(self.code.instructions) + self.code.registers) / 12
-        nanoseconds = step * quantities.steps[-1] + len(quantities.steps) * quantities.count / 10 + 5 * draws
-        most = max(LANES, _STRETCH_ENTRIES // (draws + len(self.code.outputs)))
-        return -(-block_size(runs, nanoseconds, quantities.merge_nanoseconds, least=LANES, most=most) // LANES) * LANES
+        instance, step = self.general.instance, (len(self.code.instructions) + self.code.registers) / 12
+        most = max(LANES, _STRETCH_ENTRIES // (instance.normal_draws + len(self.code.outputs)))
+        return block_of_tiles(instance, self.general.quantities, runs, step, most)
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
         quantities = self.general.quantities
@@ -74,8 +72,8 @@ class UnrolledJob:
         state = general.formulas[0].first_state(draw.start[0][:, None])
         parts = [part[:, 0] for part in state[: len(general.averaging) > 0] + state] + [draw.noise[0]]
         carried = np.concatenate([tiled(part, runs) for part in parts], axis=1)
-        sums, errors = general.quantities.new_buffers(len(carried), LANES)
-        fixed = tiled(draw.target[0], runs), tiled(draw.residual[0], runs), np.array(general.instance.root)
+        recorder = Recorder(general.instance, general.quantities, draw, runs)
+        sums, errors, references = recorder.sums, recorder.errors, recorder.references
         registers, streams = aligned_zeros((code.registers, LANES)), new_streams(rng)
         bits, done = sum(each.shape[1] for each in self.chances), 0
         words = np.empty(whole_packs(bits), np.uint64)
@@ -88,7 +86,7 @@ class UnrolledJob:
             masks = streams, self._chances_at(ks), words, bits, drawn
             kept = errors[done:] if general.quantities.keep_runs else errors
             steps = recorded[done:upto] - ks.start
-            interpret_tiles(code, registers, carried, shared, *masks, steps, sums[done:], *fixed, kept, runs)
+            interpret_tiles(code, registers, carried, shared, *masks, steps, sums[done:], *references, kept, runs)
             done = int(upto)
         return sums, errors
 

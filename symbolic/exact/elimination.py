@@ -113,8 +113,10 @@ def _reduced_echelon(system: Matrix, unknowns: int) -> tuple[Matrix, list[int], 
         pivots = [column for column in leading if column < unknowns]
         return Matrix(top[: len(pivots)], denominator, INTEGERS), pivots, len(pivots) == rank
     rows = system.top.tolist()
-    only_numbers_cancel = not ring.generators or all(common_factor(row).is_constant() for row in rows)
-    if not (only_numbers_cancel and _is_full_and_symmetric(rows, unknowns)):
+    # Cancelling within rows spoils symmetry, so there it must take out more than numbers.
+    if not _is_full_and_symmetric(rows, unknowns) or (
+        ring.generators and not all(common_factor(row).is_constant() for row in rows)
+    ):
         rows = [without_common_factor(row) for row in rows]
     pivots, _ = _eliminate(rows, unknowns, ring)
     consistent = all(ring.vanishes(entry) for row in rows[len(pivots) :] for entry in row[unknowns:])

@@ -10,7 +10,13 @@ from tests.analytic.compare import assert_close
 @pytest.mark.parametrize("extra", [1, 3])
 @pytest.mark.parametrize(
     ("size", "repeats", "stacks"),
-    [(2, True, [(), (3,), ()]), (2, False, [(3,), ()]), (16, True, [(), (2,), (3,), ()]), (195, True, [(), (2,)])],
+    [
+        (2, True, [(), (3,), ()]),
+        (2, False, [(3,), ()]),
+        (16, True, [(), (2,), (3,), ()]),
+        (101, True, [(), (2,)]),
+        (195, True, [(), (2,)]),
+    ],
 )
 @pytest.mark.parametrize("order", [(False, True, False), (True, False, True)])
 def test_every_method_gives_the_plain_sum_whatever_was_asked_before(order, size, repeats, stacks, extra):
