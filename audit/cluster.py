@@ -16,7 +16,7 @@ import symbolic
 import verify
 from tests.enumeration import DropConnect
 from verify.claims.thesis import theorem_4_5
-from verify.experiments.drop_rates.chapter import drop_rate
+from verify.experiments.thesis.drop_rate.chapter import drop_rate
 
 X = np.random.default_rng(0).standard_normal((60, 9))
 NOISY = symbolic.LinearModel(np.ones(9))

@@ -16,10 +16,10 @@ from scipy import stats
 
 import numeric
 from reports import number, percent
+from reports.terminal import text_table
 from symbolic import model
 from verify.agreement import FALSE_ALARM
-from verify.agreement.judging import Yardstick
-from verify.tabular import text_table
+from verify.agreement.judging import Tolerances
 
 RUNS = 10**4
 LOOSE_RATE = 0.2
@@ -87,7 +87,7 @@ class Rates:
 def measure(case: Case, seeds: int) -> Rates:
     """Simulate the case with each seed, and judge it."""
     arguments = case.arguments()
-    stick = Yardstick.of(model.Problem.read(*arguments), numeric.moments(*arguments), case.steps)
+    stick = Tolerances.of(model.Problem.read(*arguments), numeric.moments(*arguments), case.steps)
     budget: dict[str, Any] = {"beta0": arguments[4], "steps": case.steps[-1], "at": case.steps, "runs": RUNS}
     verdicts, loose_alarms, tallies = Counter[str](), 0, {True: np.zeros(2, int), False: np.zeros(2, int)}
     for seed in range(seeds):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from verify import check
-from verify.evaluation import certify
+from verify.checker.evaluation.outcome import certify
 
 from .planted.errors import ERRORS
 from .planted.unseen import UNSEEN

@@ -6,7 +6,8 @@ import numeric
 import verify
 from benchmarks.case import Case
 from symbolic import Minibatch
-from verify import agreement, comparison, warmup
+from verify import agreement, warmup
+from verify.writeup.thesis import comparison
 
 PROBLEM = [[1, 0], [1, 1], [1, 2]], [1, 2, 2], Minibatch(0.3), 0.1
 

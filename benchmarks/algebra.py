@@ -7,7 +7,8 @@ import sympy as sp
 from sympy.core.cache import clear_cache
 
 from symbolic import DropoutMinibatch, Mask, derive, expectation, recursions, same
-from symbolic.algebra import averaging, networks
+from symbolic.algebra import averaging
+from symbolic.algebra.normal_form import networks
 from symbolic.derivations import DERIVATIONS, catalogue
 
 from .case import Case

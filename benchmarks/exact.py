@@ -9,8 +9,8 @@ from sympy.polys.matrices import DomainMatrix
 import symbolic
 from benchmarks.case import Case
 from symbolic.exact import threshold
-from symbolic.exact.elimination import solve_uniquely
-from symbolic.exact.matrix import Matrix
+from symbolic.exact.linalg.elimination import solve_uniquely
+from symbolic.exact.linalg.matrix import Matrix
 
 ALPHA, P = sp.symbols("alpha p", positive=True)
 

@@ -10,9 +10,9 @@ import torch
 
 from benchmarks.case import Case
 from verify.experiments import drop_rate
-from verify.experiments.digits.data import CLASSES, load
-from verify.experiments.digits.network import Network, brightness
-from verify.experiments.digits.training import Method, Setting, accuracies, run_epoch
+from verify.experiments.thesis.mnist.data import CLASSES, load
+from verify.experiments.thesis.mnist.network import NeuralNetwork, brightness
+from verify.experiments.thesis.mnist.training import Setting, TrainingMethod, accuracies, run_epoch
 
 SETTING = Setting(hidden=30, epochs=1, batch_size=10, rate=3.0, seed=0)
 # Rounding and masks send the two trainers along different paths, so only their accuracies can agree.
@@ -21,7 +21,7 @@ ACCURACY_SLACK = 0.12
 
 def start(images):
     rng = np.random.default_rng(SETTING.seed)
-    return Network.random(images.pixels.shape[1], SETTING.hidden, rng), rng
+    return NeuralNetwork.random(images.pixels.shape[1], SETTING.hidden, rng), rng
 
 
 def ours(images, method):
@@ -101,5 +101,5 @@ def epoch_case(digits, method):
 def cases():
     yield Case("`drop-rate`, both sweeps at full size", lambda: drop_rate(dimensions=()), seconds=10)
     digits = load(os.environ.get("SGD_VERIFY_IDX"))
-    for method in (Method("shuffled batches"), Method("dropout", 0.5, 0.5)):
+    for method in (TrainingMethod("shuffled batches"), TrainingMethod("dropout", 0.5, 0.5)):
         yield epoch_case(digits, method)

@@ -29,7 +29,7 @@ from .plot import Layer as Layer
 from .plot import Line as Line
 from .plot import Panel as Panel
 from .plot import Points as Points
-from .plot import Rule as Rule
+from .plot import ReferenceLine as ReferenceLine
 from .plot import Spans as Spans
 from .strict_json import to_json as to_json
 from .writing import write as write

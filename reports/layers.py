@@ -32,7 +32,11 @@ _MANY_POINTS = 2000
 
 def draw(axes: Axes, panel: plot.Panel) -> list[tuple[Any, str]]:
     """Draw the layers, and return the legend's entries."""
-    taken = {getattr(layer, "colour", None) for layer in panel.layers if not isinstance(layer, plot.Spans | plot.Rule)}
+    taken = {
+        getattr(layer, "colour", None)
+        for layer in panel.layers
+        if not isinstance(layer, plot.Spans | plot.ReferenceLine)
+    }
     colours = itertools.cycle([name for name in PALETTE if name not in taken] or list(PALETTE))
     markers = itertools.cycle(_MARKERS)
     entries = []
@@ -55,7 +59,7 @@ def visible(values: ArrayLike, log: bool) -> NDArray[np.float64]:
 def _layer(
     axes: Axes,
     panel: plot.Panel,
-    layer: plot.Line | plot.Points | plot.Band | plot.Spans | plot.Rule,
+    layer: plot.Line | plot.Points | plot.Band | plot.Spans | plot.ReferenceLine,
     colour: str,
     markers: Iterator[str],
 ) -> Any:
@@ -72,7 +76,7 @@ def _layer(
             for interval in layer.intervals:
                 axes.axvspan(*_within_data(interval, panel), zorder=0, **shade)
             return Patch(**shade)
-        case plot.Rule():
+        case plot.ReferenceLine():
             line, log = (axes.axvline, panel.log_x) if layer.axis == "x" else (axes.axhline, panel.log_y)
             return line(visible(layer.value, log)[0], color=colour, linestyle=_DASHES[layer.dashes], linewidth=0.9)
     assert_never(layer)

@@ -8,7 +8,7 @@ from typing import assert_never
 
 from . import document as doc
 from .formulas import typeset
-from .outline import Entry, Outline, alignments, plain, printable
+from .outline import Heading, Outline, alignments, plain, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#]|!$|(?<=\w):(?=//|\w+:)|(?<=www)\.|@")
 _BLOCK_START = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
@@ -25,7 +25,7 @@ class _Writer:
     def __init__(self, outline: Outline) -> None:
         self.anchors = outline.anchors
 
-    def block(self, entry: Entry) -> str:
+    def block(self, entry: Heading) -> str:
         match block := entry.block:
             case doc.Section():
                 target = f'<a id="{entry.anchor}"></a>\n\n' if entry.anchor else ""

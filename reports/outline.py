@@ -15,7 +15,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uf
 
 
 @dataclass(frozen=True)
-class Entry:
+class Heading:
     block: Block
     number: str = ""
     level: int = 0
@@ -34,7 +34,7 @@ class Outline:
         self._names: set[tuple[type, str]] = set()
         self.entries = list(self._walk(document.blocks, ()))
 
-    def _walk(self, blocks: Sequence[Block], path: tuple[int, ...]) -> Iterator[Entry]:
+    def _walk(self, blocks: Sequence[Block], path: tuple[int, ...]) -> Iterator[Heading]:
         sections = 0
         for block in blocks:
             if isinstance(block, Section):
@@ -43,14 +43,14 @@ class Outline:
                 anchor = self._unique(Section, block.anchor) if block.anchor else ""
                 self.anchors.setdefault(block.anchor, anchor)
                 number = ".".join(map(str, here)) if len(here) <= NUMBERED_LEVELS else ""
-                yield Entry(block, number, len(here), anchor)
+                yield Heading(block, number, len(here), anchor)
                 yield from self._walk(block.blocks, here)
             elif isinstance(block, Figure):
-                yield Entry(block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg")
+                yield Heading(block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg")
             elif isinstance(block, Table) and block.caption:
-                yield Entry(block, self._next(Table))
+                yield Heading(block, self._next(Table))
             else:
-                yield Entry(block)
+                yield Heading(block)
 
     def _next(self, kind: type) -> str:
         self._counts[kind] += 1

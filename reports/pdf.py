@@ -16,7 +16,7 @@ import ziamath
 
 from . import document as doc
 from .formulas import SIZE, typeset
-from .outline import Entry, Outline, alignments, plain, printable
+from .outline import Heading, Outline, alignments, plain, printable
 
 _Json = dict[str, Any]
 
@@ -59,10 +59,10 @@ class _Encoder:
         self.anchors = outline.anchors
         self.figures = figures
 
-    def block(self, entry: Entry) -> _Json:
+    def block(self, entry: Heading) -> _Json:
         return {"kind": type(entry.block).__name__, "number": entry.number, **self._fields(entry)}
 
-    def _fields(self, entry: Entry) -> _Json:
+    def _fields(self, entry: Heading) -> _Json:
         match block := entry.block:
             case doc.Section():
                 place = {"level": entry.level, "anchor": entry.anchor, "new-page": block.new_page}

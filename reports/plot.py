@@ -55,7 +55,7 @@ class Spans:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ReferenceLine:
     """A line across the panel, at this value of the named axis."""
 
     axis: Literal["x", "y"]
@@ -74,7 +74,7 @@ class Contours:
     z: ArrayLike
 
 
-Layer = Line | Points | Band | Spans | Rule | Contours
+Layer = Line | Points | Band | Spans | ReferenceLine | Contours
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.claims.test_builtin import EXPECTED
+from tests.verify.claims.test_builtin import EXPECTED
 
 ROOT = Path(__file__).parents[1]
 OWN = ("verify", "symbolic", "numeric", "reports", "tests", "benchmarks", "audit")

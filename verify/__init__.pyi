@@ -1,9 +1,9 @@
 from .analysis import analyze as analyze
 from .analysis import check_trainer as check_trainer
-from .language.claim import Claim as Claim
-from .language.context import Context as Context
-from .language.errors import ClaimError as ClaimError
-from .verdicts import Verdict as Verdict
-from .verdicts import assert_holds as assert_holds
-from .verdicts import check as check
+from .checker.language.claim import Claim as Claim
+from .checker.language.context import Context as Context
+from .checker.language.errors import ClaimError as ClaimError
+from .checker.verdicts import Verdict as Verdict
+from .checker.verdicts import assert_holds as assert_holds
+from .checker.verdicts import check as check
 from .warmup import warm_up as warm_up

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from .cli import main
+from .cli.main import main
 
 if __name__ == "__main__":
     # `python -m` searches the working folder first, where a user's own `reports` or `numeric` would hide ours.

@@ -1,6 +1,6 @@
 """The numeric route: moments, limits and thresholds in closed form, in float64 or to any number of digits."""
 
-from .entry import max_step, moments
+from .functions import max_step, moments
 from .results import CriticalMode, Moments
 from .target import TargetMap, target_map
 

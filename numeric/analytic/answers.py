@@ -8,14 +8,14 @@ from typing import Any
 
 from symbolic.model import Problem
 
-from .arithmetic import Arithmetic
-from .design import Design
 from .engine import Engine
-from .long_run import AMPLE_MARGIN
+from .linalg.arithmetic import Arithmetic
+from .linalg.design import Design
 from .models import Model, model_of
 from .precision import PLAIN, Precision
+from .solvers.long_run import AMPLE_MARGIN
 
-Question = Callable[[Engine], Any]
+Query = Callable[[Engine], Any]
 
 
 class Answers:
@@ -36,19 +36,19 @@ class Answers:
             self._models[arithmetic] = model
         return self._engines[arithmetic]
 
-    def of(self, what: str, question: Question, **options: Any) -> Any:
+    def of(self, what: str, question: Query, **options: Any) -> Any:
         """Return the answer to a question; the options are those of Precision.answer."""
         return self.precision.answer(what, lambda arithmetic: question(self.engine(arithmetic)), **options)
 
-    def of_mean(self, what: str, question: Question) -> Any:
+    def of_mean(self, what: str, question: Query) -> Any:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_target)
 
-    def of_moment(self, what: str, question: Question, **options: Any) -> Any:
+    def of_moment(self, what: str, question: Query, **options: Any) -> Any:
         return self.of(
             what, question, is_moment=True, negligible=lambda: self.engine().rounding_of_target ** 2, **options
         )
 
-    def of_loss(self, what: str, question: Question, **options: Any) -> Any:
+    def of_loss(self, what: str, question: Query, **options: Any) -> Any:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_loss, **options)
 
     def along_with_last(self, question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:

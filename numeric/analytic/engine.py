@@ -8,13 +8,13 @@ import numpy as np
 
 from symbolic.model import NoExactAnswerError, Problem
 
-from .arithmetic import Arithmetic
-from .arrays import Array, Scalar, congruent, dot, largest
-from .design import Design
-from .dynamics import Dynamics
-from .long_run import LongRun
+from .linalg.arithmetic import Arithmetic
+from .linalg.arrays import Array, Scalar, congruent, dot, largest
+from .linalg.design import Design
 from .models import BuiltinModel, Coordinates, Model, ScheduledModel
-from .system import System
+from .solvers.long_run import LongRun
+from .step.dynamics import Dynamics
+from .step.system import System
 
 _ROUNDING = 1e-12
 

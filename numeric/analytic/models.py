@@ -19,17 +19,17 @@ from symbolic.model import (
     Wrapper,
 )
 
-from .arithmetic import Arithmetic
-from .arrays import Array, Scalar
-from .builtin import BuiltinStep
-from .design import Design
-from .frame import Frame, too_much_noise
-from .general import GeneralModel
-from .inputs import Inputs
-from .noise import RowNoise
-from .recipe import Recipe, is_shuffled, recipe_of
-from .system import System
-from .traced import TracedRule
+from .builtin.decomposition import Recipe, is_shuffled, recipe_of
+from .builtin.eigenbasis import Frame, too_much_noise
+from .builtin.noise import RowNoise
+from .builtin.system import BuiltinStep
+from .linalg.arithmetic import Arithmetic
+from .linalg.arrays import Array, Scalar
+from .linalg.design import Design
+from .step.inputs import Inputs
+from .step.system import System
+from .user_rule.system import TracedRule
+from .user_rule.target import GeneralModel
 
 
 class Coordinates(Protocol):

@@ -14,12 +14,12 @@ import numpy as np
 
 from symbolic.model import LimitError, PrecisionError, whole_number
 
-from .arithmetic import Arithmetic, Float64
-from .arrays import Array, Scalar, largest
-from .design import Design
-from .epochs import TooManyOrders
-from .krylov import Stalled
-from .wide import Wide
+from .linalg.arithmetic import Arithmetic, Float64
+from .linalg.arrays import Array, Scalar, largest
+from .linalg.design import Design
+from .linalg.krylov import Stalled
+from .linalg.multiprecision import Wide
+from .step.epochs import TooManyOrders
 
 MAX_DIGITS = 10_000
 PLAIN, *_SHAKEN = Float64(), Float64(seed=1), Float64(seed=2)

@@ -23,8 +23,8 @@ from symbolic.model import (
 )
 
 from .answers import Answers
-from .arrays import largest
 from .engine import Engine
+from .linalg.arrays import largest
 
 
 @dataclass(frozen=True)

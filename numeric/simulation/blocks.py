@@ -25,7 +25,7 @@ Job = Callable[[np.random.Generator, int], Tally]
 
 
 @dataclass(frozen=True)
-class Sampling:
+class RunSettings:
     """How many runs to make, from which seed, and where."""
 
     runs: int
@@ -34,7 +34,7 @@ class Sampling:
     executor: Executor | None
 
     @classmethod
-    def read(cls, runs: object, seed: object, workers: int | None, executor: Executor | None) -> Sampling:
+    def read(cls, runs: object, seed: object, workers: int | None, executor: Executor | None) -> RunSettings:
         """Check a user's arguments. Without a seed, take a fresh one from the operating system."""
         if (count := whole_number(runs, "runs", minimum=1)) > MAX_RUNS:
             raise LimitError(

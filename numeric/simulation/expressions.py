@@ -12,10 +12,10 @@ import sympy as sp
 from numeric.parallel import raise_if_stopped
 from symbolic.model import Bernoulli, InputError, LimitError, Mask
 
-from .blocks import Sampling
-from .program import Program, translate
+from .blocks import RunSettings
 from .results import Estimate
 from .tally import Tally
+from .user_rule.program import Program, translate
 
 MAX_ENTRIES = 10**7
 _CACHED_ENTRIES = 2**16
@@ -39,7 +39,7 @@ def estimate(
     array([[1., 1.],
            [1., 3.]])
     """
-    sampling = Sampling.read(runs, seed, workers, executor)
+    sampling = RunSettings.read(runs, seed, workers, executor)
     if not isinstance(expression, sp.Expr | sp.MatrixBase):
         raise InputError(f"estimate needs a SymPy expression in masks, such as D * A * D; got {expression!r}.")
     formula = sp.ImmutableMatrix(expression) if isinstance(expression, sp.MatrixBase) else expression
@@ -81,7 +81,7 @@ class _Draws:
         return max(1, _CACHED_ENTRIES // max(self.program.largest_among(self.masks), output))
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
-        from .masks import masks_of  # Loads Numba.
+        from .user_rule.masks import masks_of
 
         evaluate, batch_runs = self.program.tape.player(), min(self.batch_runs, runs)
         sources = [masks_of([Bernoulli(int(mask.rows), mask.p)], rng, batch_runs) for mask in self.masks]

@@ -32,7 +32,7 @@ class Draw(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Instance:
+class SimulationData:
     """y, start and target are means over the runs."""
 
     X: Floats
@@ -50,7 +50,7 @@ class Instance:
     with_residuals: bool
 
     @classmethod
-    def of(cls, problem: Problem, *, with_residuals: bool) -> Instance:
+    def of(cls, problem: Problem, *, with_residuals: bool) -> SimulationData:
         X, y = problem.X.floats, problem.y
         try:
             target, stand_in = target_map(problem), not isinstance(problem.scheme, Scheme)

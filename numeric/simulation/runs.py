@@ -11,8 +11,8 @@ import numpy as np
 from numeric.parallel import serial_blas
 from symbolic.model import Problem
 
-from .blocks import Sampling
-from .instance import Instance
+from .blocks import RunSettings
+from .instance import SimulationData
 from .quantities import Quantities
 from .results import Simulation
 from .timeline import Timeline
@@ -46,18 +46,18 @@ def simulate(
     >>> run.k, run.second_moment[-1].round(2)  # The limit is 1/13.
     (array([ 0, 50]), array([[0.08]]))
     """
-    sampling = Sampling.read(runs, seed, workers, executor)
+    sampling = RunSettings.read(runs, seed, workers, executor)
     problem = Problem.read(X, y, scheme, alpha, beta0)
     quantities = Quantities.read(problem, steps, at, bool(cross_moment), sampling.runs if keep_runs else 0)
     timeline = Timeline.of(problem, int(quantities.steps[-1]))
     # Once woken, BLAS's threads spin for some 50 ms, on the cores that the runs need.
     with serial_blas():
-        instance = Instance.of(problem, with_residuals=quantities.random_residuals > 0)
+        instance = SimulationData.of(problem, with_residuals=quantities.random_residuals > 0)
 
     # These load Numba, which nothing else should wait for.
-    from .compiled import CompiledJob
-    from .general import GeneralJob
-    from .unrolled import UnrolledJob
+    from .builtin.compiled import CompiledJob
+    from .user_rule.simulator import GeneralJob
+    from .user_rule.unrolled import UnrolledJob
 
     job: CompiledJob | UnrolledJob | GeneralJob | None = CompiledJob.of(instance, quantities, timeline, sampling.runs)
     if job is None:

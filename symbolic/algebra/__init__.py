@@ -2,16 +2,16 @@
 
 from .averaging import MAX_COPIES, expectation
 from .expressions import IndexSum, Symmetric, off_diagonal, rescaled
-from .identities import Comparison, same
-from .notation import latex, text
-from .witnesses import Witness
+from .identities import IdentityCheck, same
+from .printing.notation import latex, text
+from .witnesses import Counterexample
 
 __all__ = [
     "MAX_COPIES",
-    "Comparison",
+    "Counterexample",
+    "IdentityCheck",
     "IndexSum",
     "Symmetric",
-    "Witness",
     "expectation",
     "latex",
     "off_diagonal",

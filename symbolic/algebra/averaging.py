@@ -27,13 +27,13 @@ from symbolic.model import (
     Subset,
 )
 
-from .evaluation import UndefinedError, evaluate
+from .evaluation import NoValueError, evaluate
 from .explicit import by_mask_entries, contracted
 from .expressions import is_matrix, read_expressions, sizes_in
-from .forms import Form, Term, check_terms
-from .networks import DELTA, Atom, Factor, Network, ones
-from .reading import MAX_EXPONENT, Reader
-from .writing import write
+from .normal_form.forms import Form, Summand, check_terms
+from .normal_form.networks import DELTA, Atom, Factor, Network, ones
+from .normal_form.reading import MAX_EXPONENT, Reader
+from .printing.writing import write
 
 MAX_COPIES = 8
 """The most copies of one mask in one product, once D D has become D. Eight copies give 4,140 terms."""
@@ -67,7 +67,7 @@ def expectation(expression: object, laws: Mapping[sp.MatrixSymbol, Law] | None =
         return given
     try:
         return _expectation(given, reader)
-    except UndefinedError as error:
+    except NoValueError as error:
         raise InputError(f"The expression has no value: {error}") from None
 
 
@@ -173,7 +173,7 @@ def averaged(form: Form, *, concrete: bool = False) -> Form:
     return Form((factors, weight * part) for network, weight in form for factors, part in _averaged(network))
 
 
-def _averaged(network: Network) -> Iterator[Term]:
+def _averaged(network: Network) -> Iterator[Summand]:
     copies: dict[Atom, list[tuple[str, ...]]] = {}
     fixed: list[Factor] = []
     for atom, labels in network:
@@ -186,7 +186,7 @@ def _averaged(network: Network) -> Iterator[Term]:
         yield (*fixed, *(delta for deltas, _ in ties for delta in deltas)), sp.Mul(*(weight for _, weight in ties))
 
 
-def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Term]:
+def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Summand]:
     """Yield, for each set partition of the copies, the deltas that tie each block together, and its weight."""
     for blocks in multiset_partitions(len(places)):
         pairs = (pair for first, *rest in blocks for at in rest for pair in zip(places[first], places[at], strict=True))
@@ -199,7 +199,7 @@ def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Term]
             yield deltas, weight
 
 
-def _cumulant(p: Atom, place: tuple[str, ...], order: int) -> list[Term]:
+def _cumulant(p: Atom, place: tuple[str, ...], order: int) -> list[Summand]:
     """Return a cumulant of one Bernoulli entry, as a polynomial in its own probability."""
     polynomial = sp.Poly(_weight(Bernoulli(1, _P), (order,)), _P)
     return [(((p, place),) * power, weight) for (power,), weight in polynomial.terms()]

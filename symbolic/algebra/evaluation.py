@@ -16,21 +16,21 @@ from symbolic.model import Diag, Mask
 
 from .expressions import is_matrix
 
-Values = Mapping[sp.Basic, Any]
+Assignment = Mapping[sp.Basic, Any]
 
 
-class UndefinedError(ArithmeticError):
+class NoValueError(ArithmeticError):
     """The expression has no value here: it divides by zero, inverts a singular matrix or leaves a matrix."""
 
 
-def evaluate(expression: sp.Expr, values: Values) -> Any:
+def evaluate(expression: sp.Expr, values: Assignment) -> Any:
     """Return an explicit matrix or a scalar. Every size must be a number or have a value; other symbols may stay."""
     if expression in values:
         return values[expression]
     return _matrix(expression, values) if is_matrix(expression) else _scalar(expression, values)
 
 
-def _scalar(scalar: sp.Expr, values: Values) -> Any:
+def _scalar(scalar: sp.Expr, values: Assignment) -> Any:
     if not scalar.args:
         return scalar
     if isinstance(scalar, sp.Sum):
@@ -38,7 +38,7 @@ def _scalar(scalar: sp.Expr, values: Values) -> Any:
         body = sp.Sum(scalar.function, *inner) if inner else scalar.function
         low, high = evaluate(low, values), evaluate(high, values)
         if not (low.is_Integer and high.is_Integer and high >= low - 1):
-            raise UndefinedError(f"{scalar} does not run over whole numbers.")
+            raise NoValueError(f"{scalar} does not run over whole numbers.")
         return sp.Add(*(evaluate(body, {**values, index: sp.Integer(at)}) for at in range(low, high + 1)))
     parts = [evaluate(part, values) for part in scalar.args]
     match scalar:
@@ -49,13 +49,13 @@ def _scalar(scalar: sp.Expr, values: Values) -> Any:
         case MatrixElement():
             matrix, *indices = parts
             if not all(i.is_Integer and -size <= i < size for i, size in zip(indices, matrix.shape, strict=True)):
-                raise UndefinedError(f"{scalar} is not an entry.")
+                raise NoValueError(f"{scalar} is not an entry.")
             return matrix[tuple(indices)]
     value = scalar.func(*parts)
     return value if scalar.is_Add or scalar.is_Mul else _finite(value)
 
 
-def _matrix(matrix: sp.MatrixExpr, values: Values) -> sp.ImmutableMatrix:
+def _matrix(matrix: sp.MatrixExpr, values: Assignment) -> sp.ImmutableMatrix:
     if isinstance(matrix, sp.MatrixBase):
         return (
             matrix.applyfunc(lambda entry: evaluate(entry, values)) if values or matrix.has(MatrixElement) else matrix
@@ -91,11 +91,11 @@ def _power(base: sp.ImmutableMatrix, exponent: sp.Expr) -> sp.ImmutableMatrix:
     try:
         return _finite(base**exponent)
     except NonInvertibleMatrixError:
-        raise UndefinedError(f"{base.tolist()} is singular.") from None
+        raise NoValueError(f"{base.tolist()} is singular.") from None
 
 
 def _finite(value: Any) -> Any:
     # SymPy gives the 1-by-1 zero matrix an infinite inverse, which a later product with zero would hide.
     if value.has(sp.nan, sp.zoo) or value in (sp.oo, -sp.oo):
-        raise UndefinedError("It divides by zero.")
+        raise NoValueError("It divides by zero.")
     return value

@@ -14,18 +14,18 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbolic.model import Law, Mask
 
-from .evaluation import Values, evaluate
+from .evaluation import Assignment, evaluate
 from .expressions import is_matrix, shape_of
-from .forms import Form
-from .networks import COLUMN, DELTA, ROW, Atom, Factor, components
-from .polynomials import Monomial, Polynomial, Ring
+from .normal_form.forms import Form
+from .normal_form.networks import COLUMN, DELTA, ROW, Atom, Factor, components
+from .polynomials import Monomial, Polynomial, PolynomialConverter
 
 Moment = Callable[[sp.MatrixExpr, Mapping[tuple[int, int], int]], sp.Expr]
 
 
-def contracted(form: Form, like: sp.Expr, values: Values) -> sp.Expr:
+def contracted(form: Form, like: sp.Expr, values: Assignment) -> sp.Expr:
     """Return a form of concrete size entry by entry, expanded. `values` holds the explicit matrices."""
-    ring, (rows, columns) = Ring(), map(int, shape_of(like))
+    ring, (rows, columns) = PolynomialConverter(), map(int, shape_of(like))
     arrays: dict[Atom, NDArray[Any]] = {}
     for atom in {atom for network, _ in form for atom, _ in network} - {DELTA}:
         matrix = evaluate(atom.matrix, values)
@@ -56,7 +56,7 @@ def _contraction(factors: list[Factor], arrays: dict[Atom, NDArray[Any]]) -> NDA
 
 def by_mask_entries(expression: sp.Expr, laws: Mapping[sp.MatrixSymbol, Law], moment: Moment) -> sp.Expr:
     """Expand an explicit matrix or a scalar, and replace each product of one mask's entries by its `moment`."""
-    ring = Ring()
+    ring = PolynomialConverter()
     polynomials = [ring.read(entry) for entry in (expression.flat() if is_matrix(expression) else [expression])]
     random = {at: part for at, part in enumerate(ring.generators) if _is_mask_entry(part, laws)}
 

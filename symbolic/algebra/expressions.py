@@ -108,7 +108,7 @@ class OrderedSum(sp.MatAdd):  # type: ignore[misc]
     """A sum whose terms are printed in the order in which they were given."""
 
 
-class Operator(sp.MatrixExpr):  # type: ignore[misc]
+class PendingOperation(sp.MatrixExpr):  # type: ignore[misc]
     """An operation on a matrix that is shown in a derivation before it is carried out."""
 
     def __new__(cls, *parts: sp.MatrixExpr) -> Any:
@@ -118,7 +118,7 @@ class Operator(sp.MatrixExpr):  # type: ignore[misc]
         return sp.Transpose(self)
 
 
-class Expected(Operator):
+class Expected(PendingOperation):
     """E[first argument | further arguments]."""
 
     @property
@@ -126,7 +126,7 @@ class Expected(Operator):
         return shape_of(self.args[0])
 
 
-class Covariance(Operator):
+class Covariance(PendingOperation):
     """The covariance matrix of a column."""
 
     @property
@@ -134,7 +134,7 @@ class Covariance(Operator):
         return self.args[0].rows, self.args[0].rows
 
 
-class Gradient(Operator):
+class Gradient(PendingOperation):
     """The gradient of a 1-by-1 matrix with respect to the second argument, a column."""
 
     @property

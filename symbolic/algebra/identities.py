@@ -9,26 +9,26 @@ import sympy as sp
 
 from symbolic.model import InputError, LimitError, Mask
 
-from .evaluation import UndefinedError, evaluate
+from .evaluation import NoValueError, evaluate
 from .explicit import by_mask_entries
 from .expressions import is_matrix, read_expressions, shape_of, sizes_in
-from .normalising import Normaliser
-from .notation import latex, text
-from .witnesses import Witness, find_witness
-from .writing import write
+from .normal_form.normalising import Normaliser
+from .printing.notation import latex, text
+from .printing.writing import write
+from .witnesses import Counterexample, find_witness
 
 _MAX_EXPLICIT_ENTRIES = 400
 _MAX_EXPLICIT_INVERSE = 3
 
 
 @dataclass(frozen=True)
-class Comparison:
+class IdentityCheck:
     """The verdict on an identity. It is true only if the identity is proved."""
 
     status: Literal["proved", "refuted", "undecided"]
     difference: sp.Expr
     """The left side minus the right side, in normal form."""
-    witness: Witness | None = None
+    witness: Counterexample | None = None
     every_size: bool = True
     """Whether a size is a symbol, so that a proof covers all sizes and not just the given ones."""
 
@@ -49,7 +49,7 @@ class Comparison:
         return rf"$\text{{{self.status}; difference }} {latex(self.difference)}{at}$"
 
 
-def same(lhs: object, rhs: object, *, seed: int = 0) -> Comparison:
+def same(lhs: object, rhs: object, *, seed: int = 0) -> IdentityCheck:
     """Decide whether two matrices or scalars are equal wherever both are defined, for every draw of their masks.
 
     Equal normal forms prove it. Only exact values at which the sides differ refute it. A 1-by-1 matrix is compared as
@@ -68,10 +68,10 @@ def same(lhs: object, rhs: object, *, seed: int = 0) -> Comparison:
     if not vanishes:
         if witness := find_witness(left, right, seed):
             explicit = None if every_size or not _has_entries(left, right) else _explicit_difference(left, right)
-            return Comparison("refuted", difference if explicit is None else explicit, witness, every_size)
+            return IdentityCheck("refuted", difference if explicit is None else explicit, witness, every_size)
         if every_size or not _is_zero(_explicit_difference(left, right)):
-            return Comparison("undecided", difference, None, every_size)
-    return Comparison("proved", sp.ZeroMatrix(*left.shape) if is_matrix(left) else sp.S.Zero, None, every_size)
+            return IdentityCheck("undecided", difference, None, every_size)
+    return IdentityCheck("proved", sp.ZeroMatrix(*left.shape) if is_matrix(left) else sp.S.Zero, None, every_size)
 
 
 def _of_one_shape(left: sp.Expr, right: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -113,7 +113,7 @@ def _explicit_difference(left: sp.Expr, right: sp.Expr) -> sp.Expr | None:
         return None
     try:
         return _expanded(evaluate(left, {}) - evaluate(right, {}))
-    except (UndefinedError, LimitError):
+    except (NoValueError, LimitError):
         return None
 
 

@@ -52,7 +52,7 @@ class Polynomial:
     __radd__, __rmul__ = __add__, __mul__
 
 
-class Ring:
+class PolynomialConverter:
     """Converts between SymPy and polynomials. Whatever is not a sum, a product or a whole power is a generator."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbolic.model import Mask
 
-from .evaluation import UndefinedError, evaluate
+from .evaluation import NoValueError, evaluate
 from .expressions import Symmetric, is_matrix, sizes_in
 
 _TRIALS = 60
@@ -28,7 +28,7 @@ Assignment = dict[sp.Basic, Any]
 
 
 @dataclass(frozen=True)
-class Witness:
+class Counterexample:
     """Exact values of all sizes, scalars, matrices and masks, and what the two sides then are."""
 
     values: Assignment
@@ -48,7 +48,7 @@ def _plain(value: Any) -> str:
     return str(value.tolist() if is_matrix(value) else value)
 
 
-def find_witness(lhs: sp.Expr, rhs: sp.Expr, seed: int) -> Witness | None:
+def find_witness(lhs: sp.Expr, rhs: sp.Expr, seed: int) -> Counterexample | None:
     """Return a witness with the smallest sizes at which the search finds one, or None."""
     search = _Search(lhs, rhs, random.Random(seed))
     found = next(filter(None, map(search.replayed, search.candidates())), None)
@@ -110,7 +110,7 @@ class _Search:
             )
         return values
 
-    def replayed(self, values: Assignment) -> Witness | None:
+    def replayed(self, values: Assignment) -> Counterexample | None:
         """Return a witness if the values are possible and both sides are defined and certainly differ."""
         try:
             for mask in self.masks:
@@ -118,15 +118,15 @@ class _Search:
                 if not (p.is_positive and (p - 1).is_nonpositive) or (p == 1 and 0 in values[mask].diagonal()):
                     return None
             lhs, rhs = (evaluate(side, values) for side in self.sides)
-        except UndefinedError:
+        except NoValueError:
             return None
         left, right = (side.flat() if is_matrix(side) else [side] for side in (lhs, rhs))
         gaps = [a - b for a, b in zip(left, right, strict=True)]
         if all(gap.is_number and gap.is_finite for gap in gaps) and any(gap.is_zero is False for gap in gaps):
-            return Witness(values, lhs, rhs)
+            return Counterexample(values, lhs, rhs)
         return None
 
-    def shrunk(self, witness: Witness) -> Witness:
+    def shrunk(self, witness: Counterexample) -> Counterexample:
         """Make one value after another simpler, as long as the sides still differ."""
         changes = itertools.chain(self._changes(witness.values), self._changes(witness.values))
         budget = _SHRINKS

@@ -1,7 +1,7 @@
 """Losses, recursions and step-by-step derivations for every size, from a scheme's update and the laws of its masks."""
 
 from .catalogue import DERIVATIONS, derive
-from .chains import Derivation, Step
+from .chains import Derivation, DerivationLine
 from .equations import Equation
 from .losses import averaged_loss
 from .moment_recursions import Recursions, Symbols, recursions
@@ -9,9 +9,9 @@ from .moment_recursions import Recursions, Symbols, recursions
 __all__ = [
     "DERIVATIONS",
     "Derivation",
+    "DerivationLine",
     "Equation",
     "Recursions",
-    "Step",
     "Symbols",
     "averaged_loss",
     "derive",

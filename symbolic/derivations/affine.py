@@ -9,11 +9,11 @@ import sympy as sp
 
 from symbolic.algebra import same
 from symbolic.algebra.averaging import averaged
-from symbolic.algebra.forms import Form
-from symbolic.algebra.normalising import Normaliser
+from symbolic.algebra.normal_form.forms import Form
+from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.vectors import degrees, jacobian, without
+from symbolic.algebra.printing.writing import write
 from symbolic.algebra.products import product
-from symbolic.algebra.vectors import degrees, jacobian, without
-from symbolic.algebra.writing import write
 from symbolic.model import InputError, Law, NoExactAnswerError, Scheme, TracedStep, trace_step
 
 n, d, alpha, sigma = sp.symbols("n d alpha sigma", positive=True)

@@ -9,10 +9,10 @@ import sympy as sp
 
 from symbolic.algebra import expectation, latex, same, text
 from symbolic.algebra.averaging import averaged
-from symbolic.algebra.expressions import Covariance, Expected, Gradient, Operator
-from symbolic.algebra.normalising import Normaliser
-from symbolic.algebra.vectors import Moments, jacobian, with_moments
-from symbolic.algebra.writing import write
+from symbolic.algebra.expressions import Covariance, Expected, Gradient, PendingOperation
+from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.vectors import VectorMoments, jacobian, with_moments
+from symbolic.algebra.printing.writing import write
 
 from .equations import Equation
 
@@ -20,7 +20,7 @@ Definitions = Mapping[sp.MatrixSymbol, sp.MatrixExpr]
 
 
 @dataclass(frozen=True)
-class Step:
+class DerivationLine:
     """One line of a derivation. Only the first has a left side."""
 
     lhs: sp.MatrixExpr | None
@@ -51,7 +51,7 @@ class Derivation:
 
     title: str
     """What is derived and what is random, in words."""
-    steps: tuple[Step, ...]
+    steps: tuple[DerivationLine, ...]
     result: Equation
 
     @property
@@ -80,19 +80,19 @@ class Meaning:
     """Letters that hold masks, and so are written out before expectations are taken."""
     fixed: Definitions = field(default_factory=dict)
     """Letters that are written out afterwards, in this order."""
-    moments: Moments = field(default_factory=dict)
+    moments: VectorMoments = field(default_factory=dict)
     """The moments of the random columns, for an expectation with no condition."""
 
     def value(self, expression: sp.MatrixExpr) -> sp.MatrixExpr:
         """Return an expression with nothing left to carry out or to look up."""
         for letter, definition in self.random.items():
             expression = expression.xreplace({letter: definition})
-        expression = expression.replace(lambda part: isinstance(part, Operator), self.carried_out)
+        expression = expression.replace(lambda part: isinstance(part, PendingOperation), self.carried_out)
         for letter, definition in self.fixed.items():
             expression = expression.xreplace({letter: definition})
         return expression
 
-    def carried_out(self, operator: Operator) -> sp.MatrixExpr:
+    def carried_out(self, operator: PendingOperation) -> sp.MatrixExpr:
         """Return the value of one expectation, covariance or gradient."""
         inner, *given = operator.args
         if isinstance(operator, Covariance):
@@ -108,7 +108,10 @@ class Meaning:
         self, title: str, lhs: sp.MatrixExpr, *lines: tuple[sp.MatrixExpr, str], result: Equation | None = None
     ) -> Derivation:
         """Return the derivation of these lines and reasons, after proving that each line equals the one before."""
-        steps = [Step(None if at else lhs, line, reason, self.value(line)) for at, (line, reason) in enumerate(lines)]
+        steps = [
+            DerivationLine(None if at else lhs, line, reason, self.value(line))
+            for at, (line, reason) in enumerate(lines)
+        ]
         _prove(title, [self.value(lhs), *(step.value for step in steps)])
         return Derivation(title, tuple(steps), Equation(lhs, lines[-1][0]) if result is None else result)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sympy as sp
 
 from symbolic.algebra.expressions import OrderedSum
-from symbolic.algebra.normalising import Normaliser
+from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.vectors import jacobian
+from symbolic.algebra.printing.writing import write
 from symbolic.algebra.products import product
-from symbolic.algebra.vectors import jacobian
-from symbolic.algebra.writing import write
 from symbolic.model import Mask, Scheme
 
 from .affine import X, alpha, d, y

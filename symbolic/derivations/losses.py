@@ -10,16 +10,16 @@ import sympy as sp
 
 from symbolic.algebra import expectation
 from symbolic.algebra.expressions import is_matrix
-from symbolic.algebra.forms import Form
-from symbolic.algebra.normalising import Normaliser
-from symbolic.algebra.vectors import degrees, jacobian, without
+from symbolic.algebra.normal_form.forms import Form
+from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.vectors import degrees, jacobian, without
 from symbolic.model import InputError, Law, NoExactAnswerError, Numbers, Scheme, read_scheme
 
 from .affine import X, check_scheme, d, n, written, y
 
 beta = sp.MatrixSymbol("beta", d, 1)
 
-Masks = Mapping[str, sp.MatrixSymbol]
+MaskSymbols = Mapping[str, sp.MatrixSymbol]
 
 
 def averaged_loss(X: object, y: object, scheme: Scheme, beta: object) -> sp.Expr:
@@ -60,7 +60,7 @@ def _matrix(value: object, name: str, dimensions: int) -> sp.MatrixExpr:
 
 def _loss_of_one_draw(
     scheme: Scheme, laws: Mapping[str, Law], rows: sp.Expr, columns: sp.Expr
-) -> tuple[Masks, sp.MatrixExpr]:
+) -> tuple[MaskSymbols, sp.MatrixExpr]:
     """Return symbols for the masks, and the loss in them and in X, y and beta, all of symbolic size."""
     name = type(scheme).__name__
     if len(scheme.initial(beta)) > 1:
@@ -88,7 +88,7 @@ def _loss_of_one_draw(
     return masks, written(constant + varying, sp.S.One)
 
 
-def _symbolic_masks(laws: Mapping[str, Law], rows: sp.Expr, columns: sp.Expr) -> Iterator[Masks]:
+def _symbolic_masks(laws: Mapping[str, Law], rows: sp.Expr, columns: sp.Expr) -> Iterator[MaskSymbols]:
     """Yield each way to read the lengths of the masks as n and d. If these are equal, only `update` tells which."""
 
     def shapes(law: Law) -> list[tuple[sp.Expr, sp.Expr]]:
@@ -99,11 +99,11 @@ def _symbolic_masks(laws: Mapping[str, Law], rows: sp.Expr, columns: sp.Expr) ->
         yield {name: sp.MatrixSymbol(f"mask_{name}", *shape) for name, shape in zip(laws, chosen, strict=True)}
 
 
-def _gradient(scheme: Scheme, design: sp.MatrixExpr, at: sp.MatrixExpr, masks: Masks) -> sp.MatrixExpr:
+def _gradient(scheme: Scheme, design: sp.MatrixExpr, at: sp.MatrixExpr, masks: MaskSymbols) -> sp.MatrixExpr:
     return at - scheme.update((at,), design, y, sp.S.One, masks)[0]
 
 
-def _constant(scheme: Scheme, masks: Masks, reader: Normaliser) -> Form | None:
+def _constant(scheme: Scheme, masks: MaskSymbols, reader: Normaliser) -> Form | None:
     """Return the loss at beta = 0, which the gradient does not show; None if the loss is no squared error.
 
     It does not depend on X, and a squared error vanishes at a perfect fit. So take y itself as the only column, and

@@ -14,16 +14,16 @@ import sympy as sp
 
 from symbolic.algebra import Symmetric, text
 from symbolic.algebra.averaging import RandomReader, averaged
-from symbolic.algebra.collecting import collected
-from symbolic.algebra.normalising import Normaliser
+from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.vectors import VectorMoments, jacobian, with_moments
+from symbolic.algebra.printing.collecting import collected
 from symbolic.algebra.products import product, split, total
-from symbolic.algebra.vectors import Moments, jacobian, with_moments
 from symbolic.model import NoExactAnswerError, Normal, Scheme
 
 from .affine import AffineStep, X, alpha, d, n, sigma, written, y
 from .equations import Equation
 
-Blocks = list[list[sp.MatrixExpr]]
+BlockMatrix = list[list[sp.MatrixExpr]]
 
 r, beta_star = sp.MatrixSymbol("r", n, 1), sp.MatrixSymbol("beta_star", d, 1)
 
@@ -149,12 +149,12 @@ class Letters:
             table |= {(error, other): self.A[i][j] for j, other in enumerate(self.errors)}
         return table
 
-    def moments_given_y(self) -> Moments:
+    def moments_given_y(self) -> VectorMoments:
         """Return the moments of the errors and of r, which is fixed."""
         return _as_forms(self.of_errors() | {(r,): r, (r, r): product(r, r.T)})
 
 
-def moments_over_noise(step: AffineStep, letters: Letters) -> Moments:
+def moments_over_noise(step: AffineStep, letters: Letters) -> VectorMoments:
     """Return the moments of the errors, of r and of the targets, which are linear in y."""
     if not step.is_linear_in_y or step.fixed_point is None:
         raise NoExactAnswerError(
@@ -185,7 +185,7 @@ def _shortest(moment: sp.MatrixExpr) -> sp.MatrixExpr:
     return collected(written(form, *moment.shape)) if len(form.terms) <= 2 else moment
 
 
-def _as_forms(table: dict[tuple[sp.MatrixSymbol, ...], sp.MatrixExpr]) -> Moments:
+def _as_forms(table: dict[tuple[sp.MatrixSymbol, ...], sp.MatrixExpr]) -> VectorMoments:
     return {key: RandomReader().read(moment) for key, moment in table.items()}
 
 
@@ -202,7 +202,7 @@ def _sum(terms: Sequence[sp.MatrixExpr]) -> sp.MatrixExpr:
     return total(kept) if kept else sp.ZeroMatrix(*terms[0].shape)
 
 
-def _times(*factors: Blocks) -> Blocks:
+def _times(*factors: BlockMatrix) -> BlockMatrix:
     """Return a product of block matrices, each block a sum of products that are not multiplied out."""
 
     def block(i: int, j: int) -> sp.MatrixExpr:
@@ -212,5 +212,5 @@ def _times(*factors: Blocks) -> Blocks:
     return [[block(i, j) for j in range(len(factors[-1][0]))] for i in range(len(factors[0]))]
 
 
-def _joined(blocks: Blocks) -> sp.MatrixExpr:
+def _joined(blocks: BlockMatrix) -> sp.MatrixExpr:
     return blocks[0][0] if len(blocks) == 1 else sp.BlockMatrix(blocks)

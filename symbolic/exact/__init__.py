@@ -1,6 +1,6 @@
 """Exact moments, limits and thresholds, from a scheme's update rule and the moments of its masks alone."""
 
-from .algebraic import RealRoot
+from .linalg.algebraic import RealRoot
 from .results import ExactMoments, moments
 from .stability import is_stable, threshold
 

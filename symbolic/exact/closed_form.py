@@ -10,8 +10,8 @@ import sympy as sp
 
 from symbolic.model import NoExactAnswerError
 
-from .elimination import determinant, solve_uniquely
-from .matrix import Matrix
+from .linalg.elimination import determinant, solve_uniquely
+from .linalg.matrix import Matrix
 
 _X = sp.Dummy("x")
 

@@ -12,11 +12,11 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbolic.model import Diag, InputError, NoExactAnswerError, exact_number
 
-from .elimination import determinant, solve_uniquely
-from .matrix import Matrix
+from .linalg.elimination import determinant, solve_uniquely
+from .linalg.matrix import Matrix
 
 
-class Evaluation:
+class ExactEvaluator:
     """Evaluates expressions at given values of their placeholders. A scalar is a 1-by-1 matrix."""
 
     def __init__(self, values: Mapping[sp.Basic, Matrix]) -> None:

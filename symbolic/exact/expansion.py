@@ -12,17 +12,17 @@ import sympy as sp
 
 from symbolic.model import Law, NoExactAnswerError, Scheme
 
-from .evaluation import Evaluation
-from .inputs import Inputs
+from .evaluation import ExactEvaluator
+from .inputs import ExactInputs
 from .limits import MAX_MASK_ENTRIES, MAX_MASK_PRODUCTS, MAX_STATE, MAX_STEP_TERMS, check_count
-from .matrix import Matrix
-from .products import objects
-from .rings import Ring, ring_of
+from .linalg.matrix import Matrix
+from .linalg.products import objects
+from .linalg.rings import Ring, ring_of
 from .templates import traced
 
 MaskEntry = tuple[int, int, int]
 """The number of a mask, a row and a column."""
-Monomial = tuple[tuple[MaskEntry, int], ...]
+MaskMonomial = tuple[tuple[MaskEntry, int], ...]
 """A product of powers of mask entries."""
 
 
@@ -34,13 +34,13 @@ class Expansion:
     """
 
     laws: list[Law]
-    monomials: list[Monomial]
+    monomials: list[MaskMonomial]
     coefficients: Matrix
     size: int
     """The number of entries of the state."""
 
 
-def expand_step(inputs: Inputs, scheme: Scheme, alpha: sp.Expr) -> Expansion:
+def expand_step(inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> Expansion:
     """Return one step of `scheme` on the data of `inputs`."""
     trace = traced(scheme, inputs.X.rows, inputs.X.columns)
     step, size = trace.step, sum(int(part.rows) for part in trace.step.state)
@@ -59,11 +59,11 @@ def expand_step(inputs: Inputs, scheme: Scheme, alpha: sp.Expr) -> Expansion:
     start = 0
     for part in step.state:
         values[part] = unknowns.state[start : (start := start + int(part.rows))]
-    updated = Matrix.stack(list(map(Evaluation(values), step.updated)))
+    updated = Matrix.stack(list(map(ExactEvaluator(values), step.updated)))
     return Expansion(trace.laws, *unknowns.collect(updated, trace.laws, scheme), size)
 
 
-def expand_start(inputs: Inputs, scheme: Scheme) -> Matrix:
+def expand_start(inputs: ExactInputs, scheme: Scheme) -> Matrix:
     """Return the matrix R for which the first state of `scheme` is R w."""
     step = traced(scheme, inputs.X.rows, inputs.X.columns).step
     if all(part == step.beta0 or isinstance(part, sp.ZeroMatrix) for part in step.initial):
@@ -71,7 +71,7 @@ def expand_start(inputs: Inputs, scheme: Scheme) -> Matrix:
         parts = [inputs.start if part == step.beta0 else Matrix.zeros(int(part.rows), width) for part in step.initial]
         return Matrix.stack(parts)
     unknowns = _Unknowns([], 0, inputs, [inputs.start])
-    first = Matrix.stack(list(map(Evaluation({step.beta0: inputs.start @ unknowns.sources}), step.initial)))
+    first = Matrix.stack(list(map(ExactEvaluator({step.beta0: inputs.start @ unknowns.sources}), step.initial)))
     return unknowns.collect(first, [], scheme)[1].reshape(first.rows, -1)
 
 
@@ -83,7 +83,7 @@ def _places(law: Law) -> list[tuple[int, int]]:
 class _Unknowns:
     """A generator for each mask entry, then for each entry of the state, then for each random entry of w."""
 
-    def __init__(self, entries: list[MaskEntry], size: int, inputs: Inputs, data: list[Matrix]) -> None:
+    def __init__(self, entries: list[MaskEntry], size: int, inputs: ExactInputs, data: list[Matrix]) -> None:
         self.entries, self.size, self.width = entries, size, size + inputs.response.columns
         self.count = len(entries) + self.width - 1
         self.ring = ring_of(tuple(range(self.count)))
@@ -104,12 +104,12 @@ class _Unknowns:
                 top[i, j] = generator
         return Matrix(top, self.ring.one, self.ring)
 
-    def collect(self, column: Matrix, laws: list[Law], scheme: Scheme) -> tuple[list[Monomial], Matrix]:
+    def collect(self, column: Matrix, laws: list[Law], scheme: Scheme) -> tuple[list[MaskMonomial], Matrix]:
         """Split a column that is affine in the state and w by the monomials in mask entries."""
         column = column.to(ring_of(tuple(self.ring.places | column.ring.places)))  # The unknowns come first.
         data = ring_of(column.ring.generators[self.count :])
         masked = len(self.entries)
-        numbers: dict[Monomial, int] = {(): 0}
+        numbers: dict[MaskMonomial, int] = {(): 0}
         found: dict[tuple[int, int, int | None], dict[Any, Any]] = defaultdict(lambda: defaultdict(int))
         for row, polynomial in enumerate(column.top.flat):
             for powers, factor in _terms(polynomial, column.ring):

@@ -9,11 +9,11 @@ import numpy as np
 from symbolic.model import LinearModel, Numbers, Problem
 
 from .limits import MAX_ROWS, MAX_STATE, check_count
-from .matrix import Matrix
+from .linalg.matrix import Matrix
 
 
 @dataclass(frozen=True)
-class Inputs:
+class ExactInputs:
     """Everything that a run draws once is in the vector w = (1, noise, beta_0 - E[beta_0]), less the fixed parts.
 
     Then y = response w and beta_0 = start w, and `spread` is E[w w^T].
@@ -25,7 +25,7 @@ class Inputs:
     spread: Matrix
 
     @classmethod
-    def of(cls, problem: Problem) -> Inputs:
+    def of(cls, problem: Problem) -> ExactInputs:
         X, (n, d) = read_design(problem.X), problem.X.shape
         noisy = isinstance(problem.y, LinearModel)
         noises, starts = n * noisy, d * (problem.start_covariance is not None)
@@ -44,7 +44,7 @@ class Inputs:
         return cls(X, response, start, spread)
 
     @classmethod
-    def without_data(cls, design: Numbers) -> Inputs:
+    def without_data(cls, design: Numbers) -> ExactInputs:
         """Return y = 0 and beta_0 = 0, which is all that stability needs."""
         X = read_design(design)
         return cls(X, Matrix.zeros(X.rows, 1), Matrix.zeros(X.columns, 1), Matrix.identity(1))

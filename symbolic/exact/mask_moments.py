@@ -12,11 +12,11 @@ import sympy as sp
 
 from symbolic.model import Law, exact_number
 
-from .expansion import Monomial
-from .matrix import Matrix
+from .expansion import MaskMonomial
+from .linalg.matrix import Matrix
 
 
-def monomial_moments(laws: Sequence[Law], monomials: list[Monomial]) -> tuple[Matrix, Matrix]:
+def monomial_moments(laws: Sequence[Law], monomials: list[MaskMonomial]) -> tuple[Matrix, Matrix]:
     """Return the means of the monomials, as a column, and their covariance matrix. Monomial 0 must be 1."""
     joint = Matrix.whole(np.ones((len(monomials), len(monomials)), dtype=int))
     for number, law in enumerate(laws):
@@ -29,12 +29,12 @@ def monomial_moments(laws: Sequence[Law], monomials: list[Monomial]) -> tuple[Ma
     return means, joint - means * means.T
 
 
-def _joint_moments(law: Law, monomials: list[Monomial]) -> Matrix:
+def _joint_moments(law: Law, monomials: list[MaskMonomial]) -> Matrix:
     """Return E[m m'] for all pairs of monomials in one mask."""
     values: dict[sp.Expr, int] = {}
 
     @cache
-    def moment(monomial: Monomial) -> int:
+    def moment(monomial: MaskMonomial) -> int:
         value = law.moment({(i, j): power for (_, i, j), power in monomial}) if monomial else 1
         return values.setdefault(exact_number(value, f"A moment of {type(law).__name__}"), len(values))
 
@@ -50,7 +50,7 @@ def _joint_moments(law: Law, monomials: list[Monomial]) -> Matrix:
     return both.like(np.where(table < 0, both.top[:size], both.top[size:]))
 
 
-def _overlapping(monomials: list[Monomial]) -> set[tuple[int, int]]:
+def _overlapping(monomials: list[MaskMonomial]) -> set[tuple[int, int]]:
     users = defaultdict(list)
     for place, monomial in enumerate(monomials):
         for entry, _ in monomial:
@@ -58,11 +58,11 @@ def _overlapping(monomials: list[Monomial]) -> set[tuple[int, int]]:
     return {pair for places in users.values() for pair in combinations_with_replacement(places, 2)}
 
 
-def _binary_product(left: Monomial, right: Monomial) -> Monomial:
+def _binary_product(left: MaskMonomial, right: MaskMonomial) -> MaskMonomial:
     return tuple(sorted({*left, *right}))
 
 
-def _product(left: Monomial, right: Monomial) -> Monomial:
+def _product(left: MaskMonomial, right: MaskMonomial) -> MaskMonomial:
     powers = dict(left)
     for entry, power in right:
         powers[entry] = powers.get(entry, 0) + power

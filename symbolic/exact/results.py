@@ -20,15 +20,15 @@ from symbolic.model import (
 )
 
 from .closed_form import closed_form
-from .elimination import least_norm
 from .expansion import expand_start
-from .inputs import Inputs
+from .inputs import ExactInputs
 from .limits import FEWER_SYMBOLS, MAX_CLOSED_FORM_STATE, MAX_SYMBOLIC_LIMIT_STATE, check_count
-from .matrix import Matrix
+from .linalg.elimination import least_norm
+from .linalg.matrix import Matrix
+from .linalg.symmetric import packed, unpacked
 from .stability import Stability, repeated_scheme
 from .stationary import Stationary, source, stationary, summed
-from .steps import NO_ROWS, Step
-from .symmetric import packed, unpacked
+from .steps import NO_ROWS, StepTransitions
 from .transition import StateMoments, Transition, mixture
 from .walk import Walk
 
@@ -56,7 +56,7 @@ class ExactMoments:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._inputs = Inputs.of(problem)
+        self._inputs = ExactInputs.of(problem)
         self._walk = Walk(problem, self._inputs)
 
     @property
@@ -185,7 +185,7 @@ class ExactMoments:
             step, start = self._walk.first_step, self._walk.start.mean
         else:
             alpha = problem.alpha if isinstance(problem.alpha, sp.Expr) else sp.S.One
-            step, start = Step(inputs, problem.steady, alpha), expand_start(inputs, problem.steady)
+            step, start = StepTransitions(inputs, problem.steady, alpha), expand_start(inputs, problem.steady)
         drift = Matrix.identity(step.size) - step.cycle.mean_map
         target = least_norm(drift, step.cycle.offset.mean, start).particular
         if target is None:
@@ -204,10 +204,14 @@ class ExactMoments:
         return (self._target @ self._spread_target).reduced()
 
     @cached_property
-    def _repeated(self) -> Step:
+    def _repeated(self) -> StepTransitions:
         """The step that is taken for ever; under an average, that of the iterates."""
         scheme = repeated_scheme(None if self.problem.scheduled else self.problem.scheme)
-        step = self._walk.first_step if self._walk.is_constant else Step(self._inputs, scheme, self.problem.alpha)
+        step = (
+            self._walk.first_step
+            if self._walk.is_constant
+            else StepTransitions(self._inputs, scheme, self.problem.alpha)
+        )
         if sp.Tuple(self.problem.alpha).free_symbols or self.problem.X.has_symbols:
             check_count(step.size, MAX_SYMBOLIC_LIMIT_STATE, "entries in the state for a symbolic limit", FEWER_SYMBOLS)
         return step

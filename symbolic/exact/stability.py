@@ -18,15 +18,15 @@ from symbolic.model import (
     read_scheme,
 )
 
-from .algebraic import INFINITY, ZERO, RealRoot, positive_roots
-from .determinants import may_vanish, norm, singular_at
-from .elimination import determinant, is_positive_definite, kernel, left_inverse, solve_uniquely
 from .expansion import expand_start
-from .inputs import Inputs
+from .inputs import ExactInputs
 from .limits import MAX_THRESHOLD_STATE, check_count
-from .matrix import Matrix
-from .steps import Step
-from .symmetric import congruence, packed, unpacked
+from .linalg.algebraic import INFINITY, ZERO, RealRoot, positive_roots
+from .linalg.determinants import may_vanish, norm, singular_at
+from .linalg.elimination import determinant, is_positive_definite, kernel, left_inverse, solve_uniquely
+from .linalg.matrix import Matrix
+from .linalg.symmetric import congruence, packed, unpacked
+from .steps import StepTransitions
 from .transition import Transition
 from .walk import is_constant
 
@@ -82,12 +82,12 @@ class Stability:
         return cls(design, repeated_scheme(read_scheme(scheme, design)))
 
     @cached_property
-    def _inputs(self) -> Inputs:
-        return Inputs.without_data(self._design)
+    def _inputs(self) -> ExactInputs:
+        return ExactInputs.without_data(self._design)
 
     def cycle(self, alpha: sp.Expr) -> Transition:
         """Return the transition of one step or epoch."""
-        return Step(self._inputs, self._scheme, alpha).cycle
+        return StepTransitions(self._inputs, self._scheme, alpha).cycle
 
     @cached_property
     def _general(self) -> Transition:

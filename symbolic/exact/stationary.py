@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from symbolic.model import NoExactAnswerError, UnstableStepError
 
-from .elimination import Solutions, kernel, solve, solve_uniquely
-from .inputs import Inputs
-from .matrix import Matrix
-from .symmetric import multiplicities, unpacked
+from .inputs import ExactInputs
+from .linalg.elimination import Solutions, kernel, solve, solve_uniquely
+from .linalg.matrix import Matrix
+from .linalg.symmetric import multiplicities, unpacked
 from .transition import StateMoments, Transition
 
 
@@ -21,7 +21,7 @@ class Stationary:
     scatter: Matrix
 
 
-def stationary(cycle: Transition, start: StateMoments, inputs: Inputs) -> Stationary:
+def stationary(cycle: Transition, start: StateMoments, inputs: ExactInputs) -> Stationary:
     """Return the fixed point of `cycle`, stable or not. If there are many, it is the one that `start` leads to."""
     drift = Matrix.identity(cycle.mean_map.rows) - cycle.mean_map
     means = solve(drift, cycle.offset.mean)
@@ -47,7 +47,7 @@ def stationary(cycle: Transition, start: StateMoments, inputs: Inputs) -> Statio
     return Stationary(centre, unpacked(scatter))
 
 
-def source(cycle: Transition, centre: Matrix, inputs: Inputs) -> Matrix:
+def source(cycle: Transition, centre: Matrix, inputs: ExactInputs) -> Matrix:
     """Return the free entries of the scatter that one transition gives to a state at a fixed point of the mean."""
     at_centre = StateMoments.at(centre, inputs)
     return (at_centre.then(cycle).second - at_centre.second).reduced()

@@ -15,19 +15,19 @@ from symbolic.model import Floats, Law, NoExactAnswerError, Scheme, Shuffle
 from symbolic.model.laws import Powers
 
 from .expansion import expand_step
-from .inputs import Inputs
+from .inputs import ExactInputs
 from .limits import MAX_EPOCH_BRANCHES, Forecast, check_count
-from .matrix import Matrix
+from .linalg.matrix import Matrix
 from .transition import Carried, Transition, mixture
 
 Rows = frozenset[int]
 NO_ROWS: Rows = frozenset()
 
 
-class Step:
+class StepTransitions:
     """The transitions of one scheme at one step size."""
 
-    def __init__(self, inputs: Inputs, scheme: Scheme, alpha: sp.Expr) -> None:
+    def __init__(self, inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> None:
         self._inputs, self._expansion = inputs, expand_step(inputs, scheme, alpha)
         self._by_batch: dict[Rows, Transition] = {}
         self.size = self._expansion.size

@@ -14,11 +14,11 @@ import sympy as sp
 from symbolic.model import Law
 
 from .expansion import Expansion
-from .inputs import Inputs
+from .inputs import ExactInputs
 from .limits import INTEGER_CALL, POLYNOMIAL_CALL
+from .linalg.matrix import Matrix
+from .linalg.symmetric import free_places, packed, packed_operator
 from .mask_moments import monomial_moments
-from .matrix import Matrix
-from .symmetric import free_places, packed, packed_operator
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class StateMoments:
     second: Matrix
 
     @classmethod
-    def at(cls, point: Matrix, inputs: Inputs) -> StateMoments:
+    def at(cls, point: Matrix, inputs: ExactInputs) -> StateMoments:
         """Return the moments of the state `point` w."""
         return cls(point, packed(inputs.outer(point, point)))
 
@@ -64,7 +64,7 @@ class Transition:
     """The moments of N w."""
 
     @classmethod
-    def of(cls, step: Expansion, inputs: Inputs, laws: Sequence[Law] | None = None) -> Transition:
+    def of(cls, step: Expansion, inputs: ExactInputs, laws: Sequence[Law] | None = None) -> Transition:
         """Take expectations in an expanded step, under its own laws or others."""
         size, count, sources = step.size, len(step.monomials), inputs.spread.rows
         means, covariance = monomial_moments(step.laws if laws is None else laws, step.monomials)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from symbolic.model import NoExactAnswerError, Problem, Scheme, Shuffle, Wrapper
 
 from .expansion import expand_start
-from .inputs import Inputs
+from .inputs import ExactInputs
 from .limits import MAX_DIGITS, MAX_VARYING_STEPS, Forecast, check_count, check_work
-from .steps import NO_ROWS, Rows, Step
+from .steps import NO_ROWS, Rows, StepTransitions
 from .transition import StateMoments, mixture
 
 
@@ -33,10 +33,10 @@ class _Place:
 class Walk:
     """Goes to any step from the last one that was asked for, or else from the start."""
 
-    def __init__(self, problem: Problem, inputs: Inputs) -> None:
+    def __init__(self, problem: Problem, inputs: ExactInputs) -> None:
         self._problem, self._inputs = problem, inputs
         self.is_constant = not problem.scheduled and is_constant(problem.scheme)
-        self.first_step = Step(inputs, *problem.step(0))
+        self.first_step = StepTransitions(inputs, *problem.step(0))
         self.start = StateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
         self._first = self._last = _Place(0, {NO_ROWS: self.start})
 
@@ -63,8 +63,12 @@ class Walk:
             place = _Place(place.k + 1, given_rows, (place.position + 1) % step.period, step.shuffle)
         return place
 
-    def _step(self, place: _Place) -> Step:
-        step = self.first_step if self.is_constant or not place.k else Step(self._inputs, *self._problem.step(place.k))
+    def _step(self, place: _Place) -> StepTransitions:
+        step = (
+            self.first_step
+            if self.is_constant or not place.k
+            else StepTransitions(self._inputs, *self._problem.step(place.k))
+        )
         if step.size != self.first_step.size or (place.position and step.shuffle != place.shuffle):
             raise NoExactAnswerError(
                 f"At k = {place.k} the scheme changes the size of its state, or its batches within an epoch. "

@@ -15,7 +15,7 @@ def figure(name="decay", label="exact"):
         r.Points(k[::5], 0.8 ** k[::5], r.Label(r"simulated, $\|\mathbb{E}[e_k]\|$"), error=np.full(12, 1e-4)),
         r.Band(k, 0.8**k - 1e-3, 0.8**k + 1e-3, "95% band"),
         r.Spans([(0, 20)], "violated"),
-        r.Rule("y", 1e-3, "floor"),
+        r.ReferenceLine("y", 1e-3, "floor"),
     ]
     x = np.linspace(-1, 1, 30)
     bowl = r.Panel(label, label, label, [r.Contours(x, x, x**2 + 3 * x[:, None] ** 2), r.Line(x, x / 2, label)])

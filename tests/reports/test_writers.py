@@ -68,7 +68,7 @@ def test_only_a_label_is_typeset():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("y", [[0, 0, 0], [1, 0, np.inf], [np.nan] * 3, [1e-320, 1, 1e308], [-1, 2, 2]])
 def test_log_axes_cope(y):
-    layers = [r.Line([0, 1, 2], y), r.Points([0, 1, 2], y, error=[1, 1, np.inf]), r.Rule("y", np.inf, "never")]
+    layers = [r.Line([0, 1, 2], y), r.Points([0, 1, 2], y, error=[1, 1, np.inf]), r.ReferenceLine("y", np.inf, "never")]
     layers.append(r.Spans([(0, np.inf)]))
     panel = r.Panel("", "", "", layers, log_x=True, log_y=True, y_limits=(0, np.inf))
     assert b"nan" not in drawing.svg(r.Figure("f", [panel], ""), "f.svg")

@@ -1,13 +1,12 @@
 from .judging import judge as judge
-from .report import chapter as chapter
 from .routes import Comparison as Comparison
 from .routes import compare as compare
 from .rule import judge_values as judge_values
 from .seeds import seed_stream as seed_stream
 from .verdicts import FALSE_ALARM as FALSE_ALARM
+from .verdicts import Agreement as Agreement
 from .verdicts import Check as Check
 from .verdicts import Judgement as Judgement
-from .verdicts import Verdict as Verdict
 from .verdicts import badge as badge
 from .verdicts import overall as overall
 from .verdicts import share as share

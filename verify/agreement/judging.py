@@ -62,7 +62,7 @@ def judge(
     """
     problem = Problem.read(X, y, scheme, alpha, beta0)
     exact = numeric.moments(X, y, scheme, alpha, beta0) if exact is None else exact
-    return Yardstick.of(problem, exact, run.k).judge(run, false_alarm)
+    return Tolerances.of(problem, exact, run.k).judge(run, false_alarm)
 
 
 def as_floats(values: Any) -> Floats:
@@ -71,7 +71,7 @@ def as_floats(values: Any) -> Floats:
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class Tolerances:
     """What it takes to judge any number of simulations that record the same steps of one problem."""
 
     problem: Problem
@@ -82,14 +82,14 @@ class Yardstick:
     fourth: list[FourthMoments]
 
     @classmethod
-    def of(cls, problem: Problem, exact: Any, k: Any) -> Yardstick:
+    def of(cls, problem: Problem, exact: Any, k: Any) -> Tolerances:
         steps = [whole_number(step, "k") for step in k]
         if not steps or steps != sorted(steps):
             raise InputError(f"The run must record at least one step, in ascending order; got k = {steps[:8]}.")
         return cls.read(problem, exact, steps, fourth_moments(problem, steps))
 
     @classmethod
-    def read(cls, problem: Problem, exact: Any, steps: list[int], fourth: list[FourthMoments]) -> Yardstick:
+    def read(cls, problem: Problem, exact: Any, steps: list[int], fourth: list[FourthMoments]) -> Tolerances:
         """Return the yardstick of the moments `exact`, with fourth moments that are known already."""
         moments = [(as_floats(exact.mean(k)).ravel(), as_floats(exact.second_moment(k))) for k in steps]
         return cls(problem, exact, steps, moments, fourth)

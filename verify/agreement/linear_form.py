@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from numeric.analytic import target_map
-from numeric.simulation.program import translate
+from numeric.simulation.user_rule.program import translate
 from symbolic.model import Floats, LinearModel, Problem, Scheme, as_float, trace_step
 
 from .outcomes import Outcomes, UnaffordableError, Used, outcomes

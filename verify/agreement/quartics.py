@@ -12,11 +12,11 @@ from scipy import sparse
 
 from symbolic.model import Floats
 
-Indices = NDArray[np.intp]
+QuarticIndices = NDArray[np.intp]
 
 
 @cache
-def monomials(size: int) -> Indices:
+def monomials(size: int) -> QuarticIndices:
     """Return (a, b, c, d) for each place in the list of moments."""
     return np.array(list(itertools.combinations_with_replacement(range(size), 4)))
 
@@ -31,7 +31,7 @@ def _collector(size: int, degree: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))))
 
 
-def moment_map(matrices: Floats, probabilities: Floats, wanted: Indices) -> Floats:
+def moment_map(matrices: Floats, probabilities: Floats, wanted: QuarticIndices) -> Floats:
     """Return the matrix from the moments of u to E[v_a v_b v_c v_d] for each (a, b, c, d) in `wanted`.
 
     Here v = M u, and M is one of `matrices`, drawn independently of u.

@@ -10,6 +10,7 @@ import numpy as np
 
 import numeric
 import symbolic
+from reports.terminal import latex_table, text_table
 from symbolic.model import (
     InputError,
     LimitError,
@@ -18,14 +19,13 @@ from symbolic.model import (
     UnstableStepError,
     whole_number,
 )
-from verify.tabular import latex_table, text_table
 
 from .epochs import period
-from .judging import Yardstick
+from .judging import Tolerances
 from .reference import allowing_for_reference
 from .rows import Route, Row
-from .sides import SETTLED, Sides
-from .verdicts import FALSE_ALARM, Verdict, checked_rate, overall
+from .sides import SETTLED, SimulationAgainstRoutes
+from .verdicts import FALSE_ALARM, Agreement, checked_rate, overall
 
 MAX_SETTLING = 512
 """The most steps that are simulated by default, to estimate the target and the limit."""
@@ -43,7 +43,7 @@ class Comparison:
     false_alarm: float
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Agreement:
         return overall(row.verdict for row in self.rows)
 
     @property
@@ -97,15 +97,15 @@ def compare(
     recorded = sorted({k, whole_number(steps, "steps", minimum=k)})
     run = numeric.simulate(*arguments, beta0=beta0, steps=steps, at=recorded, runs=runs, seed=seed, cross_moment=True)
 
-    sticks: dict[Route, Yardstick] = {"numeric": Yardstick.of(problem, fast, recorded)}
+    sticks: dict[Route, Tolerances] = {"numeric": Tolerances.of(problem, fast, recorded)}
     try:
         exact = symbolic.moments(*arguments, beta0)
-        sticks["symbolic"] = Yardstick.read(problem, exact, recorded, sticks["numeric"].fourth)
+        sticks["symbolic"] = Tolerances.read(problem, exact, recorded, sticks["numeric"].fourth)
         limits["symbolic"] = _attempt(exact.limit)
     except LimitError as error:
         exact = None
         notes.append(f"The symbolic route is left out: {error}")
-    sides = Sides(sticks, run, false_alarm)
+    sides = SimulationAgainstRoutes(sticks, run, false_alarm)
     rows = list(sides.moments())
     if has_limit:
         given = {route: limit for route, limit in limits.items() if not isinstance(limit, InputError)}

@@ -10,7 +10,7 @@ import sympy as sp
 
 import reports
 
-from .verdicts import Check, Verdict
+from .verdicts import Agreement, Check
 
 Route = Literal["symbolic", "numeric", "simulation"]
 
@@ -26,7 +26,7 @@ class Row:
     """None if the symbolic route has no answer at this size."""
     simulated: Check
     """The simulation against the numeric route: `exact` holds the numeric values, `estimate` the simulated ones."""
-    verdict: Verdict
+    verdict: Agreement
     reason: str
     alone: Route | None = None
     """The route that differs from the two others, if they agree with each other."""
@@ -88,7 +88,7 @@ def reconciled(symbolic: sp.Matrix | None, by_symbolic: Check | None, by_numeric
     The exact routes agree if they differ by at most `rounding`.
     """
 
-    def row(verdict: Verdict, reason: str, alone: Route | None = None) -> Row:
+    def row(verdict: Agreement, reason: str, alone: Route | None = None) -> Row:
         return Row(by_numeric.subject, symbolic, by_numeric, verdict, reason, alone)
 
     if by_symbolic is None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from symbolic.model import whole_number
 
 from . import tolerances
-from .verdicts import FALSE_ALARM, Check, Verdict, checked_rate
+from .verdicts import FALSE_ALARM, Agreement, Check, checked_rate
 
 COARSEST = 0.5
 """A sample that would pass with an error of more than this part of the quantity's size cannot agree."""
@@ -80,7 +80,7 @@ def judge_values(
         found = f"is {estimate[place]:.6g}" if np.isfinite(estimate[place]) else "overflows"
         return f"{entry} {found} where the exact value is {exact[place]:.6g} ± {(allowed + rounding)[place]:.2g}"
 
-    verdict: Verdict = "inconclusive"
+    verdict: Agreement = "inconclusive"
     if np.any(refuted):
         verdict, reason = "disagrees", miss(refuted)
     elif not np.isfinite([exact, estimate, allowed]).all():

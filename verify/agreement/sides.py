@@ -11,7 +11,7 @@ import sympy as sp
 
 from symbolic.model import Floats
 
-from .judging import ACCURACY, Yardstick, as_floats
+from .judging import ACCURACY, Tolerances, as_floats
 from .rows import Route, Row, reconciled
 from .rule import judge_values
 from .verdicts import Check
@@ -23,10 +23,10 @@ _NOISE_FLOOR = 1e-4
 
 
 @dataclass(frozen=True)
-class Sides:
+class SimulationAgainstRoutes:
     """The run records the step of the comparison first, and last the step at which it has settled."""
 
-    sticks: dict[Route, Yardstick]
+    sticks: dict[Route, Tolerances]
     """That of the numeric route, and that of the symbolic one if it can do the problem."""
     run: Any
     false_alarm: float

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import reports
 from symbolic.model import Floats, InputError
 
-Verdict = Literal["agrees", "disagrees", "inconclusive"]
+Agreement = Literal["agrees", "disagrees", "inconclusive"]
 
 FALSE_ALARM = 1e-3
 """A bound on the probability that a report on correct engines says "disagrees" anywhere."""
@@ -25,12 +25,12 @@ def share(part: str, comparisons: int = 1) -> float:
     return FALSE_ALARM * _SHARES[part] / comparisons
 
 
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
+def overall(verdicts: Iterable[Agreement]) -> Agreement:
     """Return the worst of several verdicts."""
     return max(verdicts, key=("agrees", "inconclusive", "disagrees").index)
 
 
-def badge(verdict: Verdict) -> reports.Badge:
+def badge(verdict: Agreement) -> reports.Badge:
     """Return a verdict as a report shows it."""
     return reports.Badge(verdict, "good" if verdict == "agrees" else "bad" if verdict == "disagrees" else "unknown")
 
@@ -41,7 +41,7 @@ class Check:
 
     quantity: str
     k: int | None
-    verdict: Verdict
+    verdict: Agreement
     reason: str
     estimate: Floats = field(repr=False)
     exact: Floats = field(repr=False)
@@ -71,7 +71,7 @@ class Judgement:
     false_alarm: float
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Agreement:
         return overall(check.verdict for check in self.checks)
 
     @property
@@ -96,9 +96,9 @@ class Judgement:
         basis = "" if self.exact_variances else " Exact fourth moments were out of reach, so the sample's stood in."
         return f"All {entries:,} estimates from {self.runs:,} runs lie within their tolerances.{basis}"
 
-    def steps(self, verdict: Verdict) -> list[int]:
+    def steps(self, verdict: Agreement) -> list[int]:
         """Return the steps whose checks together have this verdict."""
-        by_step: dict[int, list[Verdict]] = {}
+        by_step: dict[int, list[Agreement]] = {}
         for check in self.checks:
             if check.k is not None:
                 by_step.setdefault(check.k, []).append(check.verdict)

@@ -12,16 +12,16 @@ from symbolic import model as m
 from verify.claims.conditions import allowed_steps
 
 from .conventions import StepSize, innermost, rows_per_step
-from .findings import Cause
+from .findings import ThresholdCause
 from .scheme_names import with_innermost
-from .study import Study
+from .study import SchemeOnDesign
 from .tables.table import listed
 
 ROW_SHARE = 0.05
 _INVOLVED = 1e-7
 
 
-def cause_of_threshold(study: Study) -> Cause | None:
+def cause_of_threshold(study: SchemeOnDesign) -> ThresholdCause | None:
     """Return the rows and the column that weigh most in the top eigenmatrix, of the scheme without its momentum."""
     inner = innermost(study.scheme)
     if isinstance(inner, m.SingleRow | m.SingleColumn) and inner.weights == "norm":
@@ -38,10 +38,10 @@ def cause_of_threshold(study: Study) -> Cause | None:
     heavy = heavy[np.argsort(-shares[heavy])] if 2 * len(heavy) <= design.n else heavy[:0]
     without = study.optional(lambda: _max_step_without(study, heavy)) if len(heavy) else None
     rows = {int(design.places[row]): float(shares[row]) for row in heavy}
-    return Cause(rows, without, design.names[int(weights.argmax())], float(weights.max()))
+    return ThresholdCause(rows, without, design.names[int(weights.argmax())], float(weights.max()))
 
 
-def _max_step_without(study: Study, rows: np.ndarray[tuple[int], np.dtype[np.intp]]) -> StepSize:
+def _max_step_without(study: SchemeOnDesign, rows: np.ndarray[tuple[int], np.dtype[np.intp]]) -> StepSize:
     X, inner = np.delete(study.design.X.floats, rows, axis=0), innermost(study.scheme)
     if isinstance(inner, m.FixedBatch) and not inner.replace:
         inner = replace(inner, size=min(inner.size, len(X)))
@@ -55,7 +55,7 @@ def _max_step_without(study: Study, rows: np.ndarray[tuple[int], np.dtype[np.int
     return StepSize.of(numeric.max_step(X, scheme), rows_per_step(scheme, *X.shape))
 
 
-def thesis_max_steps(study: Study) -> dict[str, StepSize | None]:
+def thesis_max_steps(study: SchemeOnDesign) -> dict[str, StepSize | None]:
     """Return what the thesis's conditions allow. Batches of a fixed size stand in for minibatches of that mean size."""
     scheme, design = study.scheme, study.design
     names: tuple[str, ...]
@@ -72,7 +72,7 @@ def thesis_max_steps(study: Study) -> dict[str, StepSize | None]:
     return {name: study.step(alpha) if alpha else None for name, alpha in steps.items()}
 
 
-def dependence(study: Study) -> list[str]:
+def dependence(study: SchemeOnDesign) -> list[str]:
     """Return why the columns do not fix all coefficients, one clause for each reason."""
     design, rank = study.design, study.least_squares.rank
     if rank == design.d:

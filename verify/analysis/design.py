@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import numeric
 from symbolic.model import Floats, GradientDescent, InputError, LimitError, Numbers, whole_number
 
-from .tables import Column, Table
+from .tables import Column, DataTable
 from .tables.table import counted, listed
 
 INTERCEPT = "intercept"
@@ -25,7 +25,7 @@ _HARMLESS_CENTRE = 10
 
 
 @dataclass(frozen=True)
-class Design:
+class PreparedDesign:
     X: Numbers
     y: Numbers
     names: Sequence[str]
@@ -64,7 +64,7 @@ class Design:
             start[0] = self.y.floats.mean()
         return start
 
-    def standardized(self) -> Design:
+    def standardized(self) -> PreparedDesign:
         """Return the design with features of mean 0 and variance 1, or of mean square 1 if it has no intercept."""
         X = self.X.floats
         centres = np.zeros(self.d)
@@ -101,13 +101,13 @@ def kernel_of(X: Numbers | Floats) -> Floats:
 
 
 def design_of(
-    table: Table,
+    table: DataTable,
     target: Column,
     features: Sequence[str | int] | None = None,
     *,
     intercept: bool = True,
     degree: int = 1,
-) -> Design:
+) -> PreparedDesign:
     """Return the design for predicting `target` from the named features, or else from all other columns of numbers."""
     degree = whole_number(degree, "degree", minimum=1)
     chosen, left_out = _features(table, target, features)
@@ -138,10 +138,12 @@ def design_of(
     for name, values in zip([target.name, *names], [y.floats, *X.floats.T], strict=True):
         _check_range(name, values)
     origin = places[kept], table.place_word, left_out, places[~kept].tolist(), notes
-    return Design(X, y, names, target.name, intercept, is_exact, *origin)
+    return PreparedDesign(X, y, names, target.name, intercept, is_exact, *origin)
 
 
-def _features(table: Table, target: Column, wanted: Sequence[str | int] | None) -> tuple[list[Column], dict[str, str]]:
+def _features(
+    table: DataTable, target: Column, wanted: Sequence[str | int] | None
+) -> tuple[list[Column], dict[str, str]]:
     _values(target)
     if wanted is None:
         others = [column for column in table.columns if column is not target]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from verify.agreement import Verdict
+from verify.agreement import Agreement
 
 from .conventions import StepSize
 
@@ -16,7 +16,7 @@ LEVEL = 0.01
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class ReferenceLoss:
     """The loss that excess losses are parts of: that of least squares, unless that is zero."""
 
     loss: float
@@ -34,7 +34,7 @@ class Duration:
 
 
 @dataclass(frozen=True)
-class Plan:
+class StepForecast:
     """What one step size does. An unstable one has no floor and no durations."""
 
     step: StepSize
@@ -62,7 +62,7 @@ class Course:
 
 
 @dataclass(frozen=True)
-class Cause:
+class ThresholdCause:
     """What sets the threshold."""
 
     rows: dict[int, float]
@@ -79,14 +79,14 @@ class Standardized:
     matters: bool
     max_step: StepSize
     condition_number: float
-    plan: Plan
+    plan: StepForecast
 
 
 @dataclass(frozen=True)
 class Simulated:
     """A simulation against the exact moments, with the excess loss at each recorded step."""
 
-    verdict: Verdict
+    verdict: Agreement
     reason: str
     false_alarm: float
     runs: int
@@ -146,7 +146,7 @@ class Findings:
     """As a part of the length of the least-squares coefficients."""
     least_squares_loss: float
     loss_of_fit: float
-    yardstick: Yardstick
+    yardstick: ReferenceLoss
     rank: int
     dependence: Sequence[str]
     """Why the rank is less than the number of coefficients, in words."""
@@ -156,15 +156,15 @@ class Findings:
     mean_max_step: StepSize
     thesis_max_steps: dict[str, StepSize | None]
     """The largest step under each of the thesis's conditions, or None if the data meet it at no step."""
-    cause: Cause | None
+    cause: ThresholdCause | None
     recommended_step: StepSize
     recommended_by: Literal["threshold", "noise floor"]
-    recommended: Plan
-    given: Plan | None
+    recommended: StepForecast
+    given: StepForecast | None
     """For the user's own step size."""
     course: Course
-    by_step_size: Sequence[Plan]
-    by_batch_size: Sequence[tuple[StepSize, Plan]]
+    by_step_size: Sequence[StepForecast]
+    by_batch_size: Sequence[tuple[StepSize, StepForecast]]
     """The threshold, and the plan at the recommended step, for other batch sizes."""
     standardized: Standardized | None
     averaging_constant: float | None
@@ -181,6 +181,6 @@ class Findings:
     seed: int
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> StepForecast:
         """The plan for the user's step size if that is stable, or else for the recommended one."""
         return self.given if self.given and self.given.stable else self.recommended

@@ -15,13 +15,13 @@ from symbolic import model as m
 
 from . import causes, trials
 from .conventions import Convention, StepSize, factor, innermost, rows_per_step
-from .design import Design, design_of
-from .findings import Plan, Standardized
+from .design import PreparedDesign, design_of
+from .findings import Standardized, StepForecast
 from .plans import Planner
 from .result import Analysis
 from .scheme_names import described, named_scheme, with_decay_times, with_innermost
-from .study import Study
-from .tables import Column, Table, read_table, table_of
+from .study import SchemeOnDesign
+from .tables import Column, DataTable, read_table, table_of
 
 _GAIN_THAT_MATTERS = 3
 _TABLE_EFFORT = 1 / 8
@@ -70,12 +70,12 @@ def analyze(
     return _analysis(design, with_decay_times(asked, ratio), given, seed)
 
 
-def _table(X: Any, y: Any) -> tuple[Table, Column]:
+def _table(X: Any, y: Any) -> tuple[DataTable, Column]:
     is_name = isinstance(y, str | int)
-    if isinstance(X, str | os.PathLike | Table):
+    if isinstance(X, str | os.PathLike | DataTable):
         if not is_name:
             raise m.InputError(f"With a file, y must be the name or number of a column; got {type(y).__name__}.")
-        table = X if isinstance(X, Table) else read_table(X, wanted=[str(y)])
+        table = X if isinstance(X, DataTable) else read_table(X, wanted=[str(y)])
     elif y is None:
         raise m.InputError("y must be the values to predict, or the name of their column in X; got None.")
     else:
@@ -93,8 +93,8 @@ def _wrapped(scheme: m.Scheme, momentum: Any, nesterov: bool, weight_decay: Any,
     return m.Averaged(scheme) if average else scheme
 
 
-def _analysis(design: Design, asked: m.Scheme, given: float | None, seed: int) -> Analysis:
-    study = Study(design, asked.steady)
+def _analysis(design: PreparedDesign, asked: m.Scheme, given: float | None, seed: int) -> Analysis:
+    study = SchemeOnDesign(design, asked.steady)
     recommended = Planner.recommended(study)
     own = None if given is None else Planner(study, given)
     chosen = own if own and own.plan.stable else recommended
@@ -145,7 +145,7 @@ def _analysis(design: Design, asked: m.Scheme, given: float | None, seed: int) -
     )
 
 
-def _scheme_notes(asked: m.Scheme, study: Study) -> list[str]:
+def _scheme_notes(asked: m.Scheme, study: SchemeOnDesign) -> list[str]:
     notes, inner = [], innermost(asked)
     if isinstance(inner, m.ShuffledEpochs):
         notes.append(
@@ -159,19 +159,19 @@ def _scheme_notes(asked: m.Scheme, study: Study) -> list[str]:
     return notes
 
 
-def _by_step_size(study: Study, plan: Plan) -> list[Plan]:
+def _by_step_size(study: SchemeOnDesign, plan: StepForecast) -> list[StepForecast]:
     steps = [
         plan.step.sum * ratio for ratio in _STEP_RATIOS if ratio == 1 or plan.step.sum * ratio < 0.8 * study.max_step
     ]
     steps += [0.9 * study.max_step] * (plan.step.sum < 0.8 * study.max_step)
 
-    def answer(alpha: float) -> Plan:
+    def answer(alpha: float) -> StepForecast:
         return plan if alpha == plan.step.sum else Planner(study, alpha, _TABLE_EFFORT).plan
 
     return [found for alpha in steps if (found := study.optional(partial(answer, alpha)))]
 
 
-def _by_batch_size(study: Study, recommended: Plan) -> list[tuple[StepSize, Plan]]:
+def _by_batch_size(study: SchemeOnDesign, recommended: StepForecast) -> list[tuple[StepSize, StepForecast]]:
     inner, n = innermost(study.scheme), study.design.n
     if not (type(inner) is m.FixedBatch or (type(inner) is m.Minibatch and isinstance(inner.p, sp.Expr))):
         return []
@@ -181,13 +181,15 @@ def _by_batch_size(study: Study, recommended: Plan) -> list[tuple[StepSize, Plan
         )
         return []
 
-    def answer(size: float) -> tuple[StepSize, Plan]:
+    def answer(size: float) -> tuple[StepSize, StepForecast]:
         if size == own:
             return study.step(study.max_step), recommended
         share = sp.Rational(size, n)
         sampling = replace(inner, size=int(size)) if isinstance(inner, m.FixedBatch) else m.Minibatch(share)
         # A decay that keeps pace with the batch leaves the fit as it is.
-        other = Study(study.design, with_decay_times(with_innermost(study.scheme, sampling), size / own), study)
+        other = SchemeOnDesign(
+            study.design, with_decay_times(with_innermost(study.scheme, sampling), size / own), study
+        )
         return other.step(other.max_step), Planner.recommended(other, _TABLE_EFFORT).plan
 
     own = round(study.rows, 9)
@@ -195,8 +197,8 @@ def _by_batch_size(study: Study, recommended: Plan) -> list[tuple[StepSize, Plan
     return [found for size in sizes if (found := study.optional(partial(answer, size)))]
 
 
-def _standardized(study: Study, raw: Plan) -> Standardized:
-    other = Study(study.design.standardized(), study.scheme)
+def _standardized(study: SchemeOnDesign, raw: StepForecast) -> Standardized:
+    other = SchemeOnDesign(study.design.standardized(), study.scheme)
     plan = Planner.recommended(other).plan
     assert raw.loss
     assert plan.loss
@@ -204,7 +206,7 @@ def _standardized(study: Study, raw: Plan) -> Standardized:
     return Standardized(matters, other.step(other.max_step), other.condition_number, plan)
 
 
-def _averaging_constant(study: Study, plan: Plan) -> float | None:
+def _averaging_constant(study: SchemeOnDesign, plan: StepForecast) -> float | None:
     limit = study.optional(study.moments.with_step(plan.step.sum, m.Averaged(study.scheme)).scaled_limit)
     if limit is None or not study.yardstick.loss:
         return None

@@ -10,11 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from numeric.analytic import Moments
+from numeric.crossings import first_step_under, last_crossing, scanned_step_under
 from symbolic.model import Floats
 
-from .findings import LEVEL, Course, Duration, Plan
-from .searches import first_step_under, last_crossing, scanned_step_under
-from .study import Study
+from .findings import LEVEL, Course, Duration, StepForecast
+from .study import SchemeOnDesign
 
 _COURSE_POINTS = 60
 _SAME = 1e-3
@@ -45,25 +45,25 @@ def _sloping_loss(slope: Floats) -> _Error:
 
 @dataclass
 class Planner:
-    study: Study
+    study: SchemeOnDesign
     alpha: float
     effort: float = 1
     """The part of the budget for second moments that this plan may use."""
 
     @classmethod
-    def recommended(cls, study: Study, effort: float = 1) -> Planner:
+    def recommended(cls, study: SchemeOnDesign, effort: float = 1) -> Planner:
         return cls(study, study.recommendation[0], effort)
 
     @cached_property
-    def plan(self) -> Plan:
+    def plan(self) -> StepForecast:
         study, step = self.study, self.study.step(self.alpha)
         if self.alpha >= study.max_step:
-            return Plan(step, study.rows, stable=False)
+            return StepForecast(step, study.rows, stable=False)
         floor, yardstick = study.floor(self.alpha), study.yardstick
         initial = float(np.sum((study.fit - study.design.start) ** 2))
         spread = None if study.moves_along_kernel else floor and study.optional(self._spread)
         loss = _LOSS if study.slope is None else _sloping_loss(study.slope)
-        return Plan(
+        return StepForecast(
             step,
             study.rows,
             stable=True,

@@ -12,7 +12,7 @@ from verify.agreement import badge
 
 from . import wording
 from .conventions import LABELS, StepSize
-from .findings import Duration, Findings, Plan
+from .findings import Duration, Findings, StepForecast
 
 _MOST_COEFFICIENTS = 60
 _LAST_BATCH = {
@@ -81,7 +81,7 @@ def _steps(found: Findings) -> r.Section:
     return r.Section("Step sizes", blocks)
 
 
-def _outcome(plan: Plan) -> list[str]:
+def _outcome(plan: StepForecast) -> list[str]:
     share = "unknown" if plan.noise_floor_share is None else percent(plan.noise_floor_share)
     durations = [each for each in (plan.loss, plan.coefficients) if each]
     return [
@@ -134,7 +134,7 @@ def _time(found: Findings) -> r.Section:
 
 
 def _trade_off(
-    plans: Sequence[Plan], place: Callable[[Plan], float], label: str, marks: Findings | None
+    plans: Sequence[StepForecast], place: Callable[[StepForecast], float], label: str, marks: Findings | None
 ) -> list[r.Panel]:
     x = [place(plan) for plan in plans]
 
@@ -148,8 +148,8 @@ def _trade_off(
     rules: list[r.Layer] = []
     if marks:
         rules = [
-            r.Rule("x", marks.recommended_step.sum, "recommended", "green"),
-            r.Rule("x", marks.max_step.sum, "threshold", "red"),
+            r.ReferenceLine("x", marks.recommended_step.sum, "recommended", "green"),
+            r.ReferenceLine("x", marks.max_step.sum, "threshold", "red"),
         ]
     panels = [r.Panel("Steps to settle", label, "steps", durations(lambda each: float(each.steps)) + rules, True, True)]
     floors = [100 * (plan.noise_floor_share or 0) for plan in plans]
@@ -199,8 +199,8 @@ def _course(found: Findings) -> r.Panel:
             r.Points(run.k, np.divide(run.estimate, scale), "simulated, ± 2 standard errors", "orange", error)
         )
     if share := found.plan.noise_floor_share:
-        layers.append(r.Rule("y", share, "noise floor", "red"))
-    layers.append(r.Rule("y", level, "counts as settled", "grey", "dotted"))
+        layers.append(r.ReferenceLine("y", share, "noise floor", "red"))
+    layers.append(r.ReferenceLine("y", level, "counts as settled", "grey", "dotted"))
     low = min(share or level, level) / 30
     high = 3 * max(*course.excess_loss, *(run.exact if run else ()), level * scale, (share or 0) * scale) / scale
     return r.Panel("Excess loss", "step", f"part of {found.yardstick.name}", layers, True, True, (low, high))

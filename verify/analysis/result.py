@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from verify.chapter import publish
+from reports.chapter import publish
 
 from .display import latex_lines
 from .findings import Findings

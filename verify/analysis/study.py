@@ -13,13 +13,13 @@ from scipy import linalg
 
 import numeric
 from numeric.analytic import Moments
+from numeric.crossings import step_size_at
 from symbolic import model as m
 from symbolic.model import Floats
 
 from .conventions import StepSize, layers, rows_per_step
-from .design import Design
-from .findings import LEVEL, Yardstick
-from .searches import step_size_at
+from .design import PreparedDesign
+from .findings import LEVEL, ReferenceLoss
 
 _Answer = TypeVar("_Answer")
 
@@ -32,10 +32,10 @@ _LEVEL_OF_INITIAL = 1e-6
 _SAME_LOSS = 1e-6
 
 
-class Study:
+class SchemeOnDesign:
     """`like` is a study of the same design, whose decomposition is used again."""
 
-    def __init__(self, design: Design, scheme: m.Scheme, like: Study | None = None) -> None:
+    def __init__(self, design: PreparedDesign, scheme: m.Scheme, like: SchemeOnDesign | None = None) -> None:
         self.design, self.scheme = design, scheme
         self.gaps: list[str] = [] if like is None else like.gaps
         """Why the numeric route did not answer a question that the analysis can do without."""
@@ -101,12 +101,12 @@ class Study:
         return self.loss_of(self.least_squares)
 
     @cached_property
-    def yardstick(self) -> Yardstick:
+    def yardstick(self) -> ReferenceLoss:
         if self.least_squares_loss:
-            return Yardstick(self.least_squares_loss, "the least-squares loss")
+            return ReferenceLoss(self.least_squares_loss, "the least-squares loss")
         if loss := self.loss_of(self.moments):
-            return Yardstick(loss, "the loss of the fit")
-        return Yardstick(float(self.moments.mean_excess_loss(0)), "the initial loss", _LEVEL_OF_INITIAL)
+            return ReferenceLoss(loss, "the loss of the fit")
+        return ReferenceLoss(float(self.moments.mean_excess_loss(0)), "the initial loss", _LEVEL_OF_INITIAL)
 
     @cached_property
     def slope(self) -> Floats | None:

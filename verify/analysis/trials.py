@@ -13,9 +13,9 @@ from symbolic.model import Floats
 from verify.agreement import judge
 
 from .conventions import innermost
-from .findings import Noise, Plan, Shuffled, Simulated
+from .findings import Noise, Shuffled, Simulated, StepForecast
 from .scheme_names import with_innermost
-from .study import Study
+from .study import SchemeOnDesign
 
 BUDGET = 6e8
 """For each simulation, in entries of X that all its runs read."""
@@ -28,18 +28,18 @@ _RECORDED = 10
 _RECORDED_ENTRIES = 2e9
 
 
-def _cost(study: Study) -> float:
+def _cost(study: SchemeOnDesign) -> float:
     return study.rows * (study.design.d + 10) + _OVERHEAD
 
 
 def _simulate(
-    study: Study, scheme: m.Scheme, plan: Plan, beta0: Floats, at: list[int], runs: int, seed: int
+    study: SchemeOnDesign, scheme: m.Scheme, plan: StepForecast, beta0: Floats, at: list[int], runs: int, seed: int
 ) -> Simulation:
     problem = study.design.X, study.design.y, scheme, plan.step.sum
     return numeric.simulate(*problem, steps=at[-1], runs=runs, seed=seed, beta0=beta0, at=at)
 
 
-def against_exact(study: Study, plan: Plan, seed: int) -> Simulated | None:
+def against_exact(study: SchemeOnDesign, plan: StepForecast, seed: int) -> Simulated | None:
     """Return a simulation from the start for as long as the plan takes, or as the budget allows."""
     assert plan.loss
     design, affordable = study.design, int(BUDGET / _cost(study))
@@ -58,7 +58,7 @@ def against_exact(study: Study, plan: Plan, seed: int) -> Simulated | None:
     return Simulated(*verdict, runs, plan.step, at, *losses, until, reached=steps >= plan.loss.steps)
 
 
-def shuffled_epochs(study: Study, plan: Plan, seed: int) -> Shuffled | None:
+def shuffled_epochs(study: SchemeOnDesign, plan: StepForecast, seed: int) -> Shuffled | None:
     """Return the noise of shuffled epochs beside that of independent batches, for schemes that only sample rows.
 
     All runs start at the fit: from the user's start, the transient would hide the noise for as long as it lasts.

@@ -7,7 +7,7 @@ import math
 from reports import number, percent
 
 from .conventions import StepSize
-from .findings import LEVEL, Duration, Findings, Noise, Plan
+from .findings import LEVEL, Duration, Findings, Noise, StepForecast
 from .tables.table import counted, listed
 
 _SHOWN_COEFFICIENTS = 4
@@ -172,7 +172,7 @@ def trade_offs(found: Findings) -> str:
     return " ".join(parts)
 
 
-def _outcome(plan: Plan) -> str:
+def _outcome(plan: StepForecast) -> str:
     assert plan.loss
     noise = f", with noise of {percent(plan.noise_floor_share, 2)}" if plan.noise_floor_share else ""
     return f"{steps(plan.loss)}{noise}"

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verify.language.claim import Claim
+    from verify.checker.language.claim import Claim
 
 GROUPS = ("thesis", "remarks", "sharper", "published", "notes")
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     id: str
     title: str
     group: str
@@ -27,7 +27,7 @@ class Entry:
         return claim
 
 
-def entries() -> list[Entry]:
+def entries() -> list[CatalogueEntry]:
     """Return every claim: group by group, in the group's ORDER if it has one, and then by file name."""
     found = []
     for group in GROUPS:
@@ -37,7 +37,7 @@ def entries() -> list[Entry]:
     return found
 
 
-def find(claim_id: str) -> Entry:
+def find(claim_id: str) -> CatalogueEntry:
     """Return the claim with this id."""
     known = {entry.id: entry for entry in entries()}
     if claim_id.lower() not in known:
@@ -46,8 +46,10 @@ def find(claim_id: str) -> Entry:
     return known[claim_id.lower()]
 
 
-def _entry(path: Path) -> Entry:
+def _entry(path: Path) -> CatalogueEntry:
     calls = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call))
     title, claim_id = next((call.args[0], word.value) for call in calls for word in call.keywords if word.arg == "id")
     group = path.parent.name
-    return Entry(ast.literal_eval(claim_id), ast.literal_eval(title), group, f"{__package__}.{group}.{path.stem}")
+    return CatalogueEntry(
+        ast.literal_eval(claim_id), ast.literal_eval(title), group, f"{__package__}.{group}.{path.stem}"
+    )

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from symbolic.model import Floats
-from verify.arithmetic.floats import FloatArithmetic
-from verify.language.claim import Claim
-from verify.language.context import Context
-from verify.language.instance import Instance
+from verify.checker.evaluation.floats import FloatArithmetic
+from verify.checker.language.claim import Claim
+from verify.checker.language.context import Context
+from verify.checker.language.instance import Instance
 
 from . import notation
 

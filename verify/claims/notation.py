@@ -3,7 +3,7 @@
 from typing import Any
 
 from reports import prose
-from verify.language.context import Context
+from verify.checker.language.context import Context
 
 STANDING = prose(r"Assumptions 3.1 and 4.1: $\alpha p \|\mathbb{X}\| < 1$, and $\mathbb{X}$ is invertible.")
 EXAMPLE = {

@@ -1,8 +1,8 @@
 from .catalogue import EXPERIMENTS as EXPERIMENTS
 from .catalogue import Experiment as Experiment
-from .digits.chapter import mnist as mnist
-from .drop_rates.chapter import drop_rate as drop_rate
-from .interpolation.chapter import double_descent as double_descent
-from .paths.chapter import descent as descent
-from .regularisation.chapter import implicit_regularisation as implicit_regularisation
-from .step_size import step_size_bound as step_size_bound
+from .notes.descent.chapter import descent as descent
+from .notes.double_descent.chapter import double_descent as double_descent
+from .notes.implicit_regularisation.chapter import implicit_regularisation as implicit_regularisation
+from .thesis.drop_rate.chapter import drop_rate as drop_rate
+from .thesis.mnist.chapter import mnist as mnist
+from .thesis.step_size_bound.chapter import step_size_bound as step_size_bound

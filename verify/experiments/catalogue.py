@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from verify.chapter import Chapter
+    from reports.chapter import Chapter
 
 
 @dataclass(frozen=True)

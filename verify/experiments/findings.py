@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import reports
-from verify.chapter import Chapter
+from reports.chapter import Chapter
 
 from .catalogue import EXPERIMENTS
 

@@ -14,7 +14,7 @@ import numeric
 import reports
 from reports.plot import Colour
 from symbolic.model import Floats, Scheme
-from verify.agreement import Verdict, judge, share
+from verify.agreement import Agreement, judge, share
 
 from .catalogue import EXPERIMENTS
 from .findings import Part, paragraph
@@ -32,7 +32,7 @@ class Compared:
     k: NDArray[np.int64]
     exact: Floats
     simulated: Floats
-    verdicts: Sequence[Verdict]
+    verdicts: Sequence[Agreement]
     """For the mean and for the second moment, at each step."""
 
     def layers(self, label: str, colour: Colour) -> list[reports.Layer]:
@@ -62,7 +62,7 @@ def compare(
     )
 
 
-def agreement(verdicts: Sequence[tuple[str, Verdict]]) -> Part:
+def agreement(verdicts: Sequence[tuple[str, Agreement]]) -> Part:
     """Return a sentence on how the simulations compare with the exact values; each comes with what it is of."""
     counts = Counter(verdict for _, verdict in verdicts)
     text = f"All {len(verdicts)} comparisons of the simulation with the exact values agree."

@@ -9,9 +9,9 @@ import numpy as np
 
 from symbolic.model import Floats, Problem
 from verify.agreement import judge_values
-from verify.arithmetic.simulated import SimulatedArithmetic
+from verify.checker.evaluation.simulated import SimulatedArithmetic
 
-from .regions import Cause, Reading, Sides
+from .regions import BoundSides, Reading, ViolationCause
 from .statements import Statement
 
 
@@ -27,10 +27,10 @@ def mean_readings(
     first = float(np.linalg.norm(exact.mean(0)))
     left, bound = np.append(first, stated.left[:-1]), np.append(first, stated.right)
     rounding, sampled = np.append(stated.rounding[0], stated.rounding[:-1]), np.linalg.norm(run.mean, axis=1)
-    failing: dict[int, Cause] = {k + 1: cause for k, cause in statement.failing(stated).items() if k < last}
+    failing: dict[int, ViolationCause] = {k + 1: cause for k, cause in statement.failing(stated).items() if k < last}
 
     def against(title: str, right: Floats) -> Reading:
-        sides = Sides(left, right, rounding)
+        sides = BoundSides(left, right, rounding)
         return Reading.of(title, sides, replace(sides, left=sampled), failing, mismeasured=sides.exceeds)
 
     readings = {
@@ -45,7 +45,9 @@ def mean_readings(
     return readings
 
 
-def _mean_of_norms(faithful: Reading, run: Any, exact: Any, failing: dict[int, Cause], false_alarm: float) -> Reading:
+def _mean_of_norms(
+    faithful: Reading, run: Any, exact: Any, failing: dict[int, ViolationCause], false_alarm: float
+) -> Reading:
     """E|e| is no moment, so its exact curve is unknown. The runs decide whether it lies above the bound."""
     norms, stated = np.linalg.norm(run.errors, axis=2), faithful.exact
     plotted = replace(stated, left=norms.mean(axis=1))

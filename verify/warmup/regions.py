@@ -11,7 +11,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-Cause = Literal["statement", "measurement", "sampling", "undecided"]
+ViolationCause = Literal["statement", "measurement", "sampling", "undecided"]
 """What makes a step red:
 
 statement: the statement itself fails there, in exact or interval arithmetic.
@@ -20,7 +20,7 @@ sampling: the plot would not be red with the exact moments.
 undecided: floats suggest that the statement fails, but that could not be certified.
 """
 
-CAUSES: dict[Cause, str] = {
+CAUSES: dict[ViolationCause, str] = {
     "statement": "the statement",
     "measurement": "the way of measuring",
     "sampling": "sampling error",
@@ -33,11 +33,11 @@ _SHOWN_STRETCHES = 3
 class Region:
     first: int
     last: int
-    cause: Cause
+    cause: ViolationCause
 
 
 @dataclass(frozen=True)
-class Sides:
+class BoundSides:
     """Both sides of a bound at steps 0, 1, ...; NaN where it says nothing."""
 
     left: Floats
@@ -60,8 +60,8 @@ class Reading:
     """One way to plot one bound: what the exact moments give, what the runs give, and the causes of its red steps."""
 
     title: str
-    exact: Sides = field(repr=False)
-    simulated: Sides = field(repr=False)
+    exact: BoundSides = field(repr=False)
+    simulated: BoundSides = field(repr=False)
     regions: Sequence[Region]
     """The steps that are red in the simulation."""
     refuted: Sequence[int]
@@ -71,10 +71,15 @@ class Reading:
 
     @classmethod
     def of(
-        cls, title: str, exact: Sides, simulated: Sides, failing: dict[int, Cause], mismeasured: Any = None
+        cls,
+        title: str,
+        exact: BoundSides,
+        simulated: BoundSides,
+        failing: dict[int, ViolationCause],
+        mismeasured: Any = None,
     ) -> Reading:
         """Find the causes. `failing` has the steps at which the statement does not hold."""
-        causes: list[Cause | None] = [None] * len(exact.left)
+        causes: list[ViolationCause | None] = [None] * len(exact.left)
         for k in np.flatnonzero(simulated.exceeds).tolist():
             causes[k] = failing.get(k, "measurement" if mismeasured is not None and mismeasured[k] else "sampling")
         regions = []
@@ -98,9 +103,9 @@ class Reading:
         return "not a moment" if steps is None else steps_text(steps) + " (not certified)" * bool(self.suspected)
 
     @property
-    def red(self) -> dict[Cause, list[int]]:
+    def red(self) -> dict[ViolationCause, list[int]]:
         """The red steps of each cause that has any, the earliest cause first."""
-        steps: dict[Cause, list[int]] = {}
+        steps: dict[ViolationCause, list[int]] = {}
         for region in self.regions:
             steps.setdefault(region.cause, []).extend(range(region.first, region.last + 1))
         return steps

@@ -10,6 +10,7 @@ import numpy as np
 
 import numeric
 from reports import number, percent
+from reports.terminal import latex_table, text_table
 from symbolic.model import (
     InputError,
     LimitError,
@@ -23,7 +24,6 @@ from symbolic.model import (
     whole_number,
 )
 from verify.agreement import FALSE_ALARM, Judgement, judge
-from verify.tabular import latex_table, text_table
 
 from .readings import mean_readings, second_moment_readings
 from .regions import CAUSES, Reading, steps_text

@@ -10,16 +10,16 @@ import numpy as np
 from flint import ctx
 
 from symbolic.model import LinearModel, Minibatch, Numbers, Problem
-from verify.arithmetic.exact import ExactArithmetic
-from verify.arithmetic.floats import FloatArithmetic
+from verify.checker.evaluation.curves import curve
+from verify.checker.evaluation.exact import ExactArithmetic
+from verify.checker.evaluation.floats import FloatArithmetic
+from verify.checker.evaluation.outcome import PRECISIONS, evaluate
+from verify.checker.language.claim import Claim
+from verify.checker.language.context import Context
+from verify.checker.language.instance import Instance
 from verify.claims.catalogue import find
-from verify.curves import curve
-from verify.evaluation import PRECISIONS, evaluate
-from verify.language.claim import Claim
-from verify.language.context import Context
-from verify.language.instance import Instance
 
-from .regions import Cause, Sides
+from .regions import BoundSides, ViolationCause
 
 MAX_ROWS = 500
 MAX_ENTRIES = 5000
@@ -65,12 +65,12 @@ class Statement:
         meaning = {"noise": isinstance(y, LinearModel), "random_start": False}
         return cls(claim.but(claim.title, hypotheses=hypotheses, **meaning), values)
 
-    def sides(self, last: int, arithmetic: FloatArithmetic | None = None) -> Sides:
+    def sides(self, last: int, arithmetic: FloatArithmetic | None = None) -> BoundSides:
         """Return both sides for k = 0, ..., last: on exact moments, or on those of `arithmetic`."""
         found = curve(self.claim, self.values, range(last + 1), arithmetic)
-        return Sides(found.lhs, found.rhs, found.lhs_error + found.rhs_error)
+        return BoundSides(found.lhs, found.rhs, found.lhs_error + found.rhs_error)
 
-    def failing(self, sides: Sides, also: Iterable[int] = ()) -> dict[int, Cause]:
+    def failing(self, sides: BoundSides, also: Iterable[int] = ()) -> dict[int, ViolationCause]:
         """Return the steps at which it fails. Floats choose where to look, and never decide that it does.
 
         Steps where they cannot tell the sides apart are looked at only if they are in `also`.
@@ -78,7 +78,7 @@ class Statement:
         suspects = set(np.flatnonzero(sides.exceeds).tolist())
         close = {k for k in also if np.isfinite(sides.left[k]) and not sides.holds[k]}
         instance, arithmetic, entries = Instance.of(self.values), ExactArithmetic(), self.values["X"].size
-        found: dict[int, Cause] = {}
+        found: dict[int, ViolationCause] = {}
         with ctx.workprec(PRECISIONS[-1] // 4):
             for k in sorted(suspects | close):
                 if entries <= MAX_CERTIFIED_ENTRIES and k * entries <= MAX_CERTIFIED_WORK:

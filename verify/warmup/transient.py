@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from numeric.crossings import last_crossing
 from verify.agreement.epochs import period
-from verify.analysis.searches import last_crossing
 
 _ZERO_LIMIT = 1e-20
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import symbolic
 from reports import Block, Formula, Paragraph, Section, Steps, Strong, Table, prose
-from verify.chapter import Chapter
-from verify.language.claim import Claim
-from verify.verdicts import DEFAULT_INSTANCES, Verdict, check
+from reports.chapter import Chapter
+from verify.checker.language.claim import Claim
+from verify.checker.verdicts import DEFAULT_INSTANCES, Verdict, check
 
 from .evidence import badge, brief_evidence, evidence
-from .stepwise import Sampling, Stepwise, stepwise
+from .stepwise import SimulationBudget, Stepwise, stepwise
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def write_up(
     parts = [(claim, printed, "As printed" if claim.correction else claim.title)]
     parts += [(claim.correction, corrected, "Corrected")] if claim.correction and corrected is not None else []
     parts += [(other, verdict, other.title) for other, verdict in related]
-    curves = list(_curves(parts, Sampling(budget.runs, seed, false_alarm / len(parts)), always_plot))
+    curves = list(_curves(parts, SimulationBudget(budget.runs, seed, false_alarm / len(parts)), always_plot))
 
     blocks = [*_statement(claim, heading), *evidence(printed)]
     if claim.derivation:
@@ -102,7 +102,9 @@ def _statement(claim: Claim, heading: str, with_hypotheses: bool = True) -> list
     return [*opening, *formulas, *([Paragraph(claim.note)] if claim.note else [])]
 
 
-def _curves(parts: list[tuple[Claim, Verdict, str]], sampling: Sampling, always_plot: bool) -> Iterator[Stepwise]:
+def _curves(
+    parts: list[tuple[Claim, Verdict, str]], sampling: SimulationBudget, always_plot: bool
+) -> Iterator[Stepwise]:
     for index, (claim, verdict, label) in enumerate(parts):
         found_instance = verdict.witness.values if verdict.witness else verdict.tightest
         values = claim.example or (found_instance if always_plot else None)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from reports import Block, Bullets, Document, Formula, Paragraph, Reference, Section, Table, Text, prose
-from verify.language.context import MAX_K
-from verify.search.climbing import SIZES
-from verify.search.sampling import EXTREME_P
-from verify.verdicts import DEFAULT_INSTANCES
+from verify.checker.language.context import MAX_K
+from verify.checker.search.climbing import SIZES
+from verify.checker.search.sampling import EXTREME_P
+from verify.checker.verdicts import DEFAULT_INSTANCES
 
 from .claim_section import Budget, WrittenClaim
 from .evidence import badge

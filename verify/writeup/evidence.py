@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from reports import Badge, Block, Formula, Math, Paragraph, Text, matrix_latex
-from verify.language.instance import START_FACTOR
-from verify.verdicts import Verdict
-from verify.witness import Witness
+from verify.checker.language.instance import START_FACTOR
+from verify.checker.search.witness import Witness
+from verify.checker.verdicts import Verdict
 
 _TONES: dict[str, Literal["good", "bad", "fair", "unknown"]] = {
     "proved": "good",

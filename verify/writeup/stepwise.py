@@ -10,11 +10,11 @@ import numpy as np
 
 from reports import Figure, Label, Layer, Line, Panel, Points, Text, number
 from verify.agreement import badge, judge, overall
-from verify.arithmetic.floats import RESOLVED
-from verify.arithmetic.simulated import SimulatedArithmetic
-from verify.curves import Curve, curve
-from verify.language.claim import Claim
-from verify.language.context import MAX_K
+from verify.checker.evaluation.curves import Curve, curve
+from verify.checker.evaluation.floats import RESOLVED
+from verify.checker.evaluation.simulated import SimulatedArithmetic
+from verify.checker.language.claim import Claim
+from verify.checker.language.context import MAX_K
 
 from .evidence import instance_text, rounded
 
@@ -27,7 +27,7 @@ LOOK_AHEAD = 2
 
 
 @dataclass(frozen=True)
-class Sampling:
+class SimulationBudget:
     runs: int
     seed: int
     false_alarm: float
@@ -40,7 +40,9 @@ class Stepwise:
     failures: list[str]
 
 
-def stepwise(claim: Claim, values: Mapping[str, Any], name: str, label: str, sampling: Sampling) -> Stepwise | None:
+def stepwise(
+    claim: Claim, values: Mapping[str, Any], name: str, label: str, sampling: SimulationBudget
+) -> Stepwise | None:
     """Return the comparison on this instance, or None if the claim has no inequality that moves with k."""
     if "k" not in values:
         return None

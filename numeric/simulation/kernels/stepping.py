@@ -18,7 +18,7 @@ from .side_by_side import coordinate_gradient, full_gradient, masked_rows_gradie
 from .vectors import LANES, fill_lanes, fma, load_lanes, store, where
 
 
-class Method(IntEnum):
+class GradientMethod(IntEnum):
     """How the gradient is found."""
 
     FULL = 0
@@ -29,7 +29,7 @@ class Method(IntEnum):
     BATCH = 5
 
 
-class Rule(NamedTuple):
+class SchemeArrays(NamedTuple):
     """A built-in scheme as arrays. A table with a row for each step repeats; what does not apply is empty."""
 
     method: int
@@ -94,7 +94,7 @@ def _mask(masked: Floats, tile: Floats, kept: Words) -> None:
 
 
 @inlined
-def _pick_rows(rule: Rule, room: Room, k: int, runs: int) -> int:
+def _pick_rows(rule: SchemeArrays, room: Room, k: int, runs: int) -> int:
     """List the batch of each run, with its weight, and return its length."""
     batch = rule.batches[_row(k, len(rule.batches))]
     used, length, weight = int(batch[0]), int(batch[1]), batch[2]
@@ -108,12 +108,14 @@ def _pick_rows(rule: Rule, room: Room, k: int, runs: int) -> int:
 
 
 @inlined
-def _gathered_gradient(rule: Rule, room: Room, point: Floats, noise: Floats, kept: Words, k: int, runs: int) -> None:
+def _gathered_gradient(
+    rule: SchemeArrays, room: Room, point: Floats, noise: Floats, kept: Words, k: int, runs: int
+) -> None:
     picked, counts, n = room.picked, room.counts, len(rule.table)
-    by_bits = rule.method == Method.KEPT_ROWS
+    by_bits = rule.method == GradientMethod.KEPT_ROWS
     if not by_bits:
         length = _pick_rows(rule, room, k, runs)
-        if rule.method == Method.SMALL_BATCH:
+        if rule.method == GradientMethod.SMALL_BATCH:
             picked_rows_gradient(room.gradient, point, rule.table, noise, picked, length, room.scales, room.scratch)
             return
         for lane in range(runs):
@@ -129,7 +131,7 @@ def _gathered_gradient(rule: Rule, room: Room, point: Floats, noise: Floats, kep
 
 
 @inlined
-def _update(rule: Rule, room: Room, k: int) -> None:
+def _update(rule: SchemeArrays, room: Room, k: int) -> None:
     """Step against the gradient, with whichever of decay, momentum and averaging are wrapped around the scheme."""
     beta, alpha = room.beta, rule.alphas[_row(k, len(rule.alphas))]
     if len(rule.wrappers):
@@ -151,7 +153,7 @@ def _update(rule: Rule, room: Room, k: int) -> None:
 
 @kernel
 def run_tiles(
-    rule: Rule,
+    rule: SchemeArrays,
     room: Room,
     starts: Floats,
     targets: Floats,
@@ -192,11 +194,11 @@ def run_tiles(
                         _mask(point, room.beta, room.column_bits[column:])
                 if len(rule.row_probabilities):
                     row = _next_mask(room.streams, rule.row_probabilities, room.row_bits, row, n, k)
-                if method == Method.MASKED_ROWS:
+                if method == GradientMethod.MASKED_ROWS:
                     masked_rows_gradient(gradient, point, rule.table, noise, room.row_bits[row:], room.scratch)
-                elif method == Method.FULL:
+                elif method == GradientMethod.FULL:
                     full_gradient(gradient, point, rule.gram, at_zero)
-                elif method == Method.COORDINATE:
+                elif method == GradientMethod.COORDINATE:
                     draw_words(room.streams, room.words, len(room.words))
                     coordinate_gradient(
                         gradient, point, rule.gram, at_zero, room.words, rule.cumulative, rule.guide, rule.weights

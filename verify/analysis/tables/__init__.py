@@ -2,6 +2,6 @@
 
 from .files import read_table
 from .frames import table_of
-from .table import Column, Table
+from .table import Column, DataTable
 
-__all__ = ["Column", "Table", "read_table", "table_of"]
+__all__ = ["Column", "DataTable", "read_table", "table_of"]

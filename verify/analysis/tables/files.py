@@ -20,7 +20,7 @@ from symbolic.model import InputError, LimitError
 from .cells import is_number
 from .frames import table_of_arrays
 from .layout import Layout, Record
-from .table import Table, listed, plain
+from .table import DataTable, listed, plain
 
 MAX_BYTES = 10**9
 _SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -36,7 +36,7 @@ def read_table(
     header: int | None = None,
     sheet: str | None = None,
     wanted: Sequence[str] = (),
-) -> Table:
+) -> DataTable:
     """Return the table in a file. The options settle what the file leaves open; `wanted` are names it should have."""
     path = Path(path)
     if decimal not in (None, ".", ","):
@@ -75,7 +75,7 @@ def _check_size(path: Path) -> None:
         )
 
 
-def _arrays(path: Path) -> Table:
+def _arrays(path: Path) -> DataTable:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from symbolic.model import InputError, Numbers
 
 from .cells import read_columns
-from .table import Column, Table, listed, tidy
+from .table import Column, DataTable, listed, tidy
 
 
-def table_of(X: Any, y: Any = None) -> Table:
+def table_of(X: Any, y: Any = None) -> DataTable:
     """Return the columns of X, then y if it is given, as one table. Rows are counted from 0, as Python does."""
     if hasattr(X, "columns"):
         names = list(X.columns)
@@ -32,14 +32,14 @@ def table_of(X: Any, y: Any = None) -> Table:
     return _table(columns, first_row=0)
 
 
-def table_of_arrays(arrays: Mapping[str, NDArray[Any]]) -> Table:
+def table_of_arrays(arrays: Mapping[str, NDArray[Any]]) -> DataTable:
     """Return the arrays of an npy or npz file side by side."""
     columns = [column for name, array in arrays.items() if array.ndim for column in _columns(name, array)]
     single = [repr(name) for name, array in arrays.items() if not array.ndim]
     return _table(columns, first_row=1, notes=[f"Left out {listed(single)}: single values."] if single else [])
 
 
-def _table(columns: list[tuple[Column, int]], first_row: int, notes: list[str] | None = None) -> Table:
+def _table(columns: list[tuple[Column, int]], first_row: int, notes: list[str] | None = None) -> DataTable:
     lengths = {length: column.name for column, length in columns}
     if len(lengths) > 1:
         sizes = listed([f"{name!r} has {length:,}" for length, name in lengths.items()])
@@ -47,7 +47,7 @@ def _table(columns: list[tuple[Column, int]], first_row: int, notes: list[str] |
     if not any(lengths):
         raise InputError("The table is empty. Give at least one row and one column.")
     places = range(first_row, first_row + max(lengths))
-    return Table([column for column, _ in columns], places, "row" if first_row else "row index", notes or [])
+    return DataTable([column for column, _ in columns], places, "row" if first_row else "row index", notes or [])
 
 
 def _array(values: Any, name: str) -> NDArray[Any]:

@@ -13,7 +13,7 @@ import numpy as np
 from symbolic.model import InputError, LimitError
 
 from .cells import is_missing, is_number, read_columns
-from .table import Column, Table, counted, listed, plain, tidy
+from .table import Column, DataTable, counted, listed, plain, tidy
 
 Record = tuple[int, list[str]]
 """A line's number and its cells."""
@@ -42,7 +42,7 @@ class Layout:
     """Whether spaces separate the cells, so that a title has cells too."""
     _skipped: dict[str, list[int]] = field(default_factory=dict)
 
-    def table(self, records: Iterable[Record]) -> Table:
+    def table(self, records: Iterable[Record]) -> DataTable:
         """Return the table in these records, with a note for every record that is not blank and not in it."""
         filled = (record for record in records if any(map(str.strip, record[1])))
         head = list(itertools.islice(filled, _HEAD))
@@ -71,7 +71,7 @@ class Layout:
             f"Left out {self.place_word}{'s' * (len(lines) > 1)} {listed(lines)}: {what}."
             for what, lines in self._skipped.items()
         ]
-        return Table(columns, places, self.place_word, notes)
+        return DataTable(columns, places, self.place_word, notes)
 
     def _skip(self, line: int, what: str) -> None:
         self._skipped.setdefault(what, []).append(line)

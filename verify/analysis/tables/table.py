@@ -30,7 +30,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     columns: Sequence[Column]
     places: Sequence[int]
     """Where the user finds each row."""

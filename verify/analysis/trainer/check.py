@@ -13,13 +13,13 @@ from tqdm import tqdm
 
 import numeric
 from symbolic.model import Floats, InputError, LimitError, Numbers, Problem, RandomStart, whole_number
-from verify.agreement.verdicts import FALSE_ALARM, Verdict, checked_rate
+from verify.agreement.verdicts import FALSE_ALARM, Agreement, checked_rate
 from verify.analysis.conventions import Convention, factor, rows_per_step
 from verify.analysis.design import kernel_of
 from verify.analysis.scheme_names import named_scheme
 
 from .mistakes import Mistake, Training, mistakes, scaled
-from .ranks import OVERFLOWED, Reference, capped
+from .ranks import OVERFLOWED, ReferenceRuns, capped
 from .result import TrainerCheck
 
 MAX_RUNS = 10**5
@@ -101,7 +101,7 @@ def _comparable(runs: Floats, unseen: Floats) -> Floats:
         return capped(runs - runs @ unseen @ unseen.T)
 
 
-_Finding = tuple[Verdict, str, str | None, list[str]]
+_Finding = tuple[Agreement, str, str | None, list[str]]
 
 
 @dataclass
@@ -115,10 +115,10 @@ class _Trial:
     rng: np.random.Generator
 
     @cached_property
-    def reference(self) -> Reference:
+    def reference(self) -> ReferenceRuns:
         return self._ranked(self._simulated(self.meant))
 
-    def test(self, reference: Reference) -> tuple[float, float]:
+    def test(self, reference: ReferenceRuns) -> tuple[float, float]:
         return reference.gap(self.results), reference.tolerance(len(self.results), self.rate)
 
     def confirmed(self) -> _Finding:
@@ -202,15 +202,15 @@ class _Trial:
         return int(self.rng.integers(2**63))
 
     @cached_property
-    def _trainer(self) -> Reference:
+    def _trainer(self) -> ReferenceRuns:
         return self._ranked(np.resize(self.results, (max(10, len(self.results)), *self.results.shape[1:])))
 
     def _varies(self) -> bool:
         runs = self._simulated(self.meant, _SCREENING_RUNS)
         return not np.allclose(runs, runs[0], rtol=1e-9, atol=0)
 
-    def _ranked(self, runs: Floats) -> Reference:
-        return Reference(runs, np.linalg.norm(self.meant.X, axis=0), np.array(self.meant.steps))
+    def _ranked(self, runs: Floats) -> ReferenceRuns:
+        return ReferenceRuns(runs, np.linalg.norm(self.meant.X, axis=0), np.array(self.meant.steps))
 
     def _simulated(self, training: Training, runs: int | None = None, seed: int | None = None) -> Floats:
         run = numeric.simulate(

@@ -68,7 +68,7 @@ def rounding_of(runs: Floats, column_norms: Floats, steps: Floats) -> Floats:
     return np.asarray(_FLOAT32 * (4 + np.sqrt(steps))[:, None] * (sizes + shared) + 1e-30)
 
 
-class Reference:
+class ReferenceRuns:
     """Runs of a known law, ready for other runs to be ranked among them."""
 
     def __init__(self, runs: Floats, column_norms: Floats, steps: Floats) -> None:

@@ -6,13 +6,13 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from verify.agreement import Verdict
+from verify.agreement import Agreement
 from verify.analysis.display import latex_lines
 
 
 @dataclass(frozen=True, repr=False)
 class TrainerCheck:
-    verdict: Verdict
+    verdict: Agreement
     reason: str
     explanation: str | None
     """The key of the mistake that fits the trainer's runs, such as "step scale", if it disagrees and one does."""

@@ -1,0 +1,1 @@
+"""Closed-form operators for the built-in schemes."""

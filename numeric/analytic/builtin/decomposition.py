@@ -1,0 +1,148 @@
+"""A built-in scheme taken apart: the masks of its gradient, and the small linear system around that gradient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from numeric.analytic.linalg.arithmetic import Arithmetic
+from numeric.analytic.linalg.arrays import Array, Scalar
+from symbolic import model
+from symbolic.model import Law, Numbers, Scheme
+
+_MASKED = (
+    model.GradientDescent,
+    model.Minibatch,
+    model.FixedBatch,
+    model.SingleRow,
+    model.ShuffledEpochs,
+    model.Dropout,
+    model.DropoutMinibatch,
+    model.SimplifiedDropout,
+    model.SingleColumn,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A step along the gradient C D Xᵀ W (X D beta − y), with the masks W of `rows`, D of `dropout`, C of `entries`."""
+
+    rows: Law | None = None
+    dropout: model.Bernoulli | None = None
+    entries: Law | None = None
+    momentum: model.Momentum | None = None
+    inner_decay: sp.Expr = sp.S.Zero
+    """The decay that is added to the gradient."""
+    outer_decay: sp.Expr = sp.S.Zero
+    """The decay that bypasses the velocity."""
+
+    @property
+    def decay(self) -> sp.Expr:
+        """The ridge penalty of the target."""
+        if self.momentum is None:
+            return self.inner_decay
+        return self.inner_decay + (1 - self.momentum.momentum) * self.outer_decay
+
+    def linear_system(self, arithmetic: Arithmetic, alpha: Scalar) -> tuple[Array, Array]:
+        """Return P and b such that a step adds P (beta, velocity) + b gradient to (beta, velocity)."""
+        inner = arithmetic.number(self.inner_decay, "decay")
+        if self.momentum is None:
+            return np.array([[-alpha * inner]]), np.array([-alpha])
+        outer = arithmetic.number(self.outer_decay, "outer decay")
+        momentum = arithmetic.number(self.momentum.momentum, "momentum")
+        friction = arithmetic.number(1 - self.momentum.momentum, "friction")
+        direct, stored = (1 + momentum, momentum * momentum) if self.momentum.nesterov else (1, momentum)
+        own = [[-alpha * (direct * inner + outer), -alpha * stored], [inner, -friction]]
+        return np.array(own), np.array([-alpha * direct, arithmetic.one])
+
+
+def recipe_of(scheme: Scheme, X: Numbers) -> Recipe | None:
+    """Return the parts of a built-in scheme. Types must match exactly, since a subclass may change anything."""
+    momentum, inner, outer = None, sp.S.Zero, sp.S.Zero
+    while True:
+        if type(scheme) is model.WeightDecay:
+            inner += scheme.decay
+        elif type(scheme) is model.Momentum:
+            momentum, inner, outer = scheme, sp.S.Zero, inner
+        else:
+            break
+        scheme = scheme.scheme
+    if type(scheme) not in _MASKED:
+        return None
+    laws = scheme.masks(*X.shape)
+    columns = laws.get("D")
+    if isinstance(columns, model.OneOf) and X.floats[:, _never_chosen(columns)].any():
+        return None  # A coefficient that never moves leaves E[H] with no symmetric form.
+    if isinstance(scheme, model.Dropout | model.DropoutMinibatch) and isinstance(columns, model.Bernoulli):
+        return Recipe(laws.get("W"), columns, None, momentum, inner, outer)
+    return Recipe(laws.get("W"), None, columns, momentum, inner, outer)
+
+
+def is_shuffled(scheme: object, X: Numbers) -> bool:
+    """Return whether the batches depend on each other, which one batch of all rows does not."""
+    laws = scheme.masks(*X.shape).values() if isinstance(scheme, Scheme) else ()
+    return any(isinstance(law, model.Shuffle) and law.count < law.size for law in laws)
+
+
+def _never_chosen(law: model.OneOf) -> Array:
+    return (law.probabilities.floats == 0) | (law.weights.floats == 0)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The first two moments of the diagonal w of a mask, one form for all sampling.
+
+    w = level · u, where E[u] = mean and Cov(u) = diag(variance) + coupling · mean meanᵀ. Where all places are alike,
+    `mean` is None and stands for ones, and `variance` is one number.
+    """
+
+    level: Scalar
+    mean: Array | None
+    variance: Array
+    coupling: Scalar
+
+    @property
+    def random(self) -> bool:
+        return bool(np.any(self.variance != 0))
+
+
+def weights_of(law: Law | None, arithmetic: Arithmetic) -> Weights:
+    def alike(level: sp.Expr | Fraction | int, variance: sp.Expr | Fraction | int, coupling: Fraction | int) -> Weights:
+        number = arithmetic.number
+        return Weights(number(level, "p"), None, number(variance, "variance"), number(coupling, "coupling"))
+
+    zero, one = arithmetic.one * 0, arithmetic.one
+    if isinstance(law, model.Bernoulli):
+        if not isinstance(law.p, Numbers):
+            return alike(law.p, _odds_against(law.p), 0)
+        kept, dropped = keep_and_drop(law, arithmetic)
+        return Weights(one, kept, kept * dropped, zero)
+    if isinstance(law, model.OneOf):
+        weights = arithmetic.array(law.weights)
+        mean = arithmetic.array(law.probabilities) * weights
+        return Weights(one, mean, mean * weights, -one)
+    if isinstance(law, model.Subset | model.Multinomial | model.Shuffle) and law.size > 1:
+        n, size = law.size, law.count
+        spread = Fraction(1, size) * (1 if isinstance(law, model.Multinomial) else Fraction(n - size, n - 1))
+        return alike(Fraction(size, n), n * spread, -spread)
+    return alike(getattr(law, "count", 1), 0, 0)
+
+
+def _odds_against(p: sp.Expr) -> sp.Expr | Fraction:
+    return Fraction(p.q - p.p, p.p) if p.is_Rational else (1 - p) / p
+
+
+def keep_and_drop(law: model.Bernoulli, arithmetic: Arithmetic) -> tuple[Array, Array]:
+    """Return p and 1 − p for each place. The subtraction is exact wherever it would lose digits."""
+    if not isinstance(law.p, Numbers):
+        kept, dropped = arithmetic.number(law.p, "keep"), arithmetic.number(1 - law.p, "drop")
+        return np.full(law.size, kept), np.full(law.size, dropped)
+    kept = arithmetic.array(law.p)
+    dropped = 1 - kept
+    close = law.p.floats > 0.999
+    if close.any():
+        dropped[close] = [arithmetic.number(1 - p, "drop") for p in law.p.exact[close]]
+    return kept, dropped

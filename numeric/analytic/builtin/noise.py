@@ -1,0 +1,187 @@
+"""The covariance that the masks give to the gradient, in closed form.
+
+Each operator takes the second moment J of (z, w), or that of z alone for the part that is free of the data, or a stack
+of either. A "form" is a matrix whose rows are linear functions of (z, w).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from numeric.analytic.linalg.arrays import (
+    Array,
+    Scalar,
+    add_to_diagonal,
+    congruent,
+    diagonal,
+    dot,
+    plus_transpose,
+    row_products,
+)
+from numeric.analytic.linalg.rank_one import RankOneSum
+
+from .decomposition import Weights
+from .eigenbasis import Frame
+from .sampling import MeanGradient
+
+
+class RowNoise:
+    """Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ, for one variance v_i per row."""
+
+    def __init__(self, frame: Frame, variance: Array) -> None:
+        self._frame, self._variance = frame, variance
+        self._sum = RankOneSum(self._terms, frame.design.n, frame.size, repeats=True)
+        self._misfit = frame.design.kept(self._misfit_form)
+
+    def _misfit_form(self, block: int) -> Array:
+        frame = self._frame
+        return np.hstack([frame.rows(block), -frame.residual(block)[:, : frame.inputs.response_columns]])
+
+    def _terms(self, extended: bool) -> Iterator[tuple[Array, Array, Array]]:
+        for block in self._frame.design.blocks:
+            misfit = self._misfit(block) if extended else self._frame.rows(block)
+            yield misfit[:, : self._frame.size], misfit, self._frame.design.part(self._variance, block)
+
+    @cached_property
+    def _from_spare_noise(self) -> Array:
+        frame = self._frame
+        return sum(
+            dot(rows.T * (frame.inputs.spare(block) * variance), rows)
+            for block, (rows, _, variance) in zip(frame.design.blocks, self._terms(False), strict=True)
+        )
+
+    def __call__(self, joint: Array) -> Array:
+        frame, size = self._frame, self._frame.size
+        if joint.shape[-1] == size:
+            return self._sum(joint)
+        used = size + (0 if frame.fits_exactly else frame.inputs.response_columns)
+        noise = self._sum(joint[..., :used, :used])
+        if frame.inputs.has_spare:
+            noise = noise + joint[..., size : size + 1, size : size + 1] * self._from_spare_noise
+        return noise
+
+
+@dataclass(frozen=True)
+class SampledRows:
+    """The `noise` of plain row sampling in a modal frame, with its parts laid open for the solvers.
+
+    On z alone it is Z ↦ entrywise ⊙ Z + Σ_i variance_i (x_iᵀ Z x_i) x_i x_iᵀ. A step is `gain` times the gradient.
+    """
+
+    noise: Callable[[Array], Array]
+    frame: Frame
+    weights: Weights
+    gain: Scalar
+
+    def __call__(self, joint: Array) -> Array:
+        return self.noise(joint)
+
+    @property
+    def count(self) -> int:
+        return self.frame.design.n
+
+    @property
+    def variance(self) -> Array:
+        return self.weights.variance * self.gain * self.gain
+
+    def entrywise(self) -> Array:
+        rates = self.frame.eigenvalues * self.gain
+        return np.outer(rates * self.weights.coupling, rates)
+
+    def scaled_rows(self, factors: Array) -> Array:
+        """Return a new matrix of the rows x_i ⊙ factors."""
+        frame, design = self.frame, self.frame.design
+        rows, lift = np.empty((design.n, frame.size)), frame.lift * factors
+        for block in design.blocks:
+            np.matmul(frame.X(block), lift, out=rows[design.rows(block)])
+        return rows
+
+    @property
+    def residuals_are_the_source(self) -> bool:
+        """Whether S_0 is the sum over rows alone. Under decay the mean gradient at the target has a part in it."""
+        return bool(self.frame.ridge == 0 or self.weights.coupling == 0)
+
+    def squared_residuals(self) -> Array:
+        frame = self.frame
+        return np.concatenate([frame.inputs.squares(frame.residual(block), block) for block in frame.design.blocks])
+
+    def ceiling(self) -> Array:
+        """Return a diagonal that the noise of the identity is below: no row is longer than the longest."""
+        frame, design, mean = self.frame, self.frame.design, self.weights.mean
+        ratios = self.variance if mean is None else self.variance / np.where(mean == 0, frame.arithmetic.one, mean)
+        longest = max(
+            (row_products(X, X) * design.part(ratios, block)).max()
+            for block, X in zip(design.blocks, map(frame.X, design.blocks), strict=True)
+        )
+        return frame.eigenvalues * (longest + frame.eigenvalues * self.gain * self.gain * self.weights.coupling)
+
+
+def entry_noise(frame: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> RankOneSum:
+    """Return the noise of a mask on the entries of the full gradient: it is row sampling with the rows of I."""
+
+    def terms(extended: bool) -> Iterator[tuple[Array, Array, Array]]:
+        masked = dot(frame.lift, mean_form(extended))
+        full = masked if gradient.left is None else masked / gradient.left[:, None]
+        yield frame.project.T, full, gradient.weights.variance
+
+    return RankOneSum(terms, frame.design.d, frame.size, repeats=False)
+
+
+class DropoutNoise:
+    """The covariance of D Xᵀ W (X D beta − y): that of its mean given D, plus the mean of its covariance given D."""
+
+    def __init__(self, frame: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> None:
+        self._frame, self._gradient, self._mean_form = frame, gradient, mean_form
+        self._kept: Array = gradient.right
+        self._dropped: Array = gradient.dropped
+        self._off_diagonal = gradient.gram * (1 - np.eye(frame.design.d))
+
+    def __call__(self, joint: Array) -> Array:
+        frame, extended = self._frame, joint.shape[-1] > self._frame.size
+        beta = np.hstack([frame.lift, frame.target]) if extended else frame.lift
+        with_beta = dot(joint, beta.T)
+        second = dot(beta, with_beta)
+        noise = self._from_columns(joint, with_beta, second, extended)
+        if self._gradient.weights.random:
+            noise = noise + sum(self._from_rows(block, joint, beta, with_beta, second) for block in frame.design.blocks)
+        return congruent(frame.project, noise)
+
+    def _from_columns(self, joint: Array, with_beta: Array, second: Array, extended: bool) -> Array:
+        """With δ = D − p, Ḡ the Gram matrix off its diagonal and p ⊙ a the mean, entry i of the gradient deviates by
+
+        δ_i a_i + p_i Σ_j Ḡ_ij beta_j δ_j + δ_i Σ_j Ḡ_ij beta_j δ_j, whose last term is uncorrelated with the others.
+        """
+        variance, coupled = self._kept * self._dropped, self._off_diagonal * self._kept
+        a = dot(self._frame.lift, self._mean_form(extended)) / self._kept[:, None]
+        spread, squared = diagonal(second) * variance, self._off_diagonal * self._off_diagonal
+        noise = plus_transpose((row_products(a, with_beta.mT) * variance)[..., None] * coupled)
+        noise = (
+            noise + dot(coupled.T * spread[..., None, :], coupled) + second * (squared * np.outer(variance, variance))
+        )
+        return add_to_diagonal(noise, (row_products(dot(a, joint), a) + spread @ squared) * variance)
+
+    def _from_rows(self, block: int, joint: Array, beta: Array, with_beta: Array, second: Array) -> Array:
+        """Return Σ_i v_i x_ia x_ib E[D_a D_b (x_iᵀ D beta − y_i)²], by conditioning on D_a = D_b = 1."""
+        frame, kept, dropped = self._frame, self._kept, self._dropped
+        X, size = frame.X(block), frame.size
+        squares, misfit = X * X, dot(X * kept, beta)
+        square_of_beta = diagonal(second)
+        loss = (square_of_beta * kept * dropped) @ squares.T
+        if joint.shape[-1] > size:
+            misfit[:, size:] -= frame.inputs.full_response(block)
+            if frame.inputs.has_spare:
+                loss = loss + joint[..., size, size : size + 1] * frame.inputs.spare(block)
+        loss = loss + row_products(dot(misfit, joint), misfit)
+        # How the squared misfit of row i changes once column a is known to be kept.
+        gain = dot(misfit, with_beta) * X * (2 * dropped)
+        gain = gain + squares * (square_of_beta * dropped * (dropped - kept))[..., None, :]
+        variance = frame.design.part(self._gradient.weights.variance, block)
+        weighted = X.T * variance
+        common, one_sided = dot(weighted * loss[..., None, :], X), dot(weighted, X * gain)
+        both = second * (dot(squares.T * variance, squares) * np.outer(2 * dropped, dropped))
+        apart = (common + plus_transpose(one_sided) + both) * (np.outer(kept, kept) * (1 - np.eye(len(kept))))
+        return add_to_diagonal(apart, diagonal(common + one_sided) * kept)

@@ -1,0 +1,111 @@
+"""The system of a built-in scheme: a small linear system around a random gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from numeric.analytic.linalg.arrays import Array, Scalar, congruent, dot
+from numeric.analytic.step.system import System
+
+from .decomposition import Recipe
+from .eigenbasis import Frame, too_much_noise
+from .noise import DropoutNoise, RowNoise, SampledRows, entry_noise
+from .sampling import MeanGradient
+
+
+class BuiltinStep:
+    """A recipe in a frame. `row_noise`, the sum over rows at variance one, can be shared by schemes in one frame."""
+
+    def __init__(self, frame: Frame, recipe: Recipe, row_noise: RowNoise) -> None:
+        self.frame, self.recipe, self.arithmetic = frame, recipe, frame.arithmetic
+        own = recipe is frame.gradient.recipe
+        self.gradient = frame.gradient if own else MeanGradient(self.arithmetic, frame.design, frame.X, recipe)
+        self.weights = self.gradient.weights
+        self.mean_form = cache(self._mean_form)
+        self._spread = self._choose_spread(row_noise)
+
+    def _choose_spread(self, row_noise: RowNoise) -> Callable[[Array], Array]:
+        frame, variance = self.frame, self.weights.variance
+        if self.recipe.dropout:
+            return DropoutNoise(frame, self.gradient, self.mean_form)
+        if not self.weights.random:
+            return lambda joint: joint[..., : frame.size, : frame.size] * 0
+        if self.recipe.entries:
+            return entry_noise(frame, self.gradient, self.mean_form)
+        if self.weights.mean is not None:
+            return RowNoise(frame, variance)
+        return lambda joint: row_noise(joint) * variance
+
+    def _mean_form(self, extended: bool) -> Array:
+        """Return the mean gradient, over its level, as a function of z, or of (z, w)."""
+        frame = self.frame
+        if not extended:
+            return (
+                self.arithmetic.eye(frame.size) * frame.eigenvalues if frame.modal else self.gradient(frame.lift, None)
+            )
+        if frame.modal:
+            at_target = dot(frame.project, frame.target) * -frame.ridge
+        elif frame.inputs.has_spare and self.gradient.row_weights is not None:
+            raise too_much_noise(frame.design)
+        else:
+            at_target = self.gradient(frame.target, frame.inputs.full_response)
+        return np.hstack([self.mean_form(False), at_target])
+
+    def gradient_noise(self, joint: Array) -> Array:
+        """Return the covariance of the gradient, over the square of its level."""
+        noise = self._spread(joint)
+        if self.weights.coupling == 0:
+            return noise
+        return noise + congruent(self.mean_form(joint.shape[-1] > self.frame.size), joint) * self.weights.coupling
+
+    def initial(self) -> Array:
+        """Return z before the first step."""
+        error = self.frame.first_error
+        return error if self.recipe.momentum is None else np.vstack([error, -self._resting_velocity()])
+
+    def _resting_velocity(self) -> Array:
+        """Return the velocity that z is measured from: the one that cancels the outer decay at the target."""
+        frame = self.frame
+        decay = self.arithmetic.number(self.recipe.outer_decay, "outer decay") if frame.modal else 0
+        return dot(frame.project, frame.target) * -decay
+
+    def system(self, alpha: Scalar) -> System:
+        frame, size = self.frame, self.frame.size
+        own, gain = self.recipe.linear_system(self.arithmetic, alpha)
+        gain = gain * self.weights.level
+        delta, drift = self.around(own, gain, self.mean_form(False)), None
+        if not frame.modal:
+            drift = stacked(own[:, 0], frame.target) + stacked(gain, self.mean_form(True)[:, size:])
+
+        def noise(joint: Array) -> Array:
+            if len(gain) == 1:
+                return self.gradient_noise(joint) * (gain[0] * gain[0])
+            seen = np.r_[:size, 2 * size : joint.shape[-1]]
+            return _blocks(np.outer(gain, gain), self.gradient_noise(joint[..., seen[:, None], seen]))
+
+        rows = frame.design.n if self.weights.random and not self.recipe.entries else 0
+        cost = (rows + 2 * frame.design.d) * size * size * (12 if self.recipe.dropout else 4)
+        symmetric = frame.modal and len(gain) == 1 and not (frame.leaks and frame.ridge != 0)
+        plain_rows = symmetric and rows and not self.recipe.dropout
+        structured = SampledRows(noise, frame, self.weights, gain[0]) if plain_rows else noise
+        return System(self.arithmetic, delta, drift, structured, cost, symmetric)
+
+    def around(self, own: Array, gain: Array, curvature: Array) -> Array:
+        """Return `delta` for a gradient that is `curvature` times the first part of z."""
+        size = self.frame.size
+        delta = _blocks(own, self.arithmetic.eye(size))
+        delta[:, :size] += stacked(gain, curvature)
+        return delta
+
+
+def stacked(factors: Array, matrix: Array) -> Array:
+    return (factors[:, None, None] * matrix).reshape(-1, matrix.shape[-1])
+
+
+def _blocks(factors: Array, matrices: Array) -> Array:
+    """Return the Kronecker product of `factors` with each matrix."""
+    size = len(factors) * matrices.shape[-1]
+    return (factors[:, None, :, None] * matrices[..., None, :, None, :]).reshape(*matrices.shape[:-2], size, size)

@@ -1,0 +1,1 @@
+"""Linear algebra in float64 and in multiprecision. It knows no scheme."""

@@ -1,0 +1,1 @@
+"""Moments at a step, fixed points, rates and thresholds of any such operator."""

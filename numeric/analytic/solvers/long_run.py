@@ -1,0 +1,187 @@
+"""Fixed points, thresholds and rates of one problem, in one arithmetic and in the model's coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from numeric.analytic.linalg.arrays import Array, Scalar, congruent, dot, largest, row_products
+from numeric.analytic.linalg.krylov import Stalled
+from numeric.analytic.models import BuiltinModel
+from numeric.analytic.step.dynamics import Dynamics
+from numeric.analytic.step.system import System
+from symbolic.model import NoExactAnswerError
+
+from . import row_space, stationary
+from .threshold import Pencil, first_unstable, gap
+
+AMPLE_MARGIN = 0.01
+
+
+class LongRun:
+    def __init__(self, dynamics: Dynamics) -> None:
+        self._dynamics, self._arithmetic, self._model = dynamics, dynamics.arithmetic, dynamics.model
+        self._frame = dynamics.model.frame
+
+    @cached_property
+    def _system(self) -> System:
+        return self._dynamics.recurring()
+
+    def _beta_part(self, second: Array) -> Array:
+        lasting, size = self._model.lasting, self._frame.size
+        return second[:size, :size] if lasting is None else congruent(lasting[:size], second)
+
+    @cached_property
+    def _mean(self) -> Array:
+        """E[z | w] at the fixed point, which only shuffling moves away from zero."""
+        system = self._system
+        if system.drift is None:
+            return self._arithmetic.zeros(system.size, self._frame.inputs.columns)
+        return self._arithmetic.solve(-system.delta, system.drift)
+
+    @cached_property
+    def _second(self) -> Array:
+        system, inputs = self._system, self._frame.inputs
+        if by_rows := row_space.solver_from_residuals(system):
+            with suppress(Stalled):
+                return by_rows.from_residuals()
+        outer = self._arithmetic.zeros(system.size, system.size)
+        if system.drift is not None:
+            outer = inputs.product(self._mean, self._mean)
+        return (
+            outer + stationary.fixed_point(system, system.noise(inputs.joint(outer, self._mean)))
+            if system.size
+            else outer
+        )
+
+    def fixed_point(self) -> Array:
+        dynamics, size = self._dynamics, self._frame.size
+        if not self._system.size:
+            return self._arithmetic.zeros(size, size)
+        if self._model.leaks:
+            return self._left_in_kernel()
+        if dynamics.average_from is None:
+            return self._beta_part(self._second)
+        if not dynamics.epoch:
+            return self._arithmetic.zeros(size, size)
+        within_epoch = [system.step_mean(self._mean)[:size] for system in dynamics.plain_epoch()]
+        bias: Array = sum(within_epoch) / len(within_epoch)
+        return self._frame.inputs.product(bias, bias)
+
+    def _left_in_kernel(self) -> Array:
+        """On the range the error dies out. What its noise pushed into the kernel on the way stays there."""
+        model, system = self._model, self._dynamics.constant
+        if not isinstance(model, BuiltinModel):
+            raise NoExactAnswerError(
+                "This rule's mean step leaves a direction of the state as it is, so its limit depends on the path. "
+                "Ask for second_moment(k) at a large k, or drop any dependent columns of X and any constant state."
+            )
+        first = self._frame.inputs.product(model.initial(), model.initial())
+        lasting: Array = model.lasting
+        visited = stationary.solver(self._system)(congruent(lasting.T, first))
+        kernel = np.arange(self._frame.rank, self._frame.size)
+        rest = np.setdiff1d(np.arange(system.size), kernel)
+        ending = self._arithmetic.zeros(self._frame.size, system.size)
+        ending[kernel, kernel] += 1
+        onward = self._arithmetic.solve(system.delta[np.ix_(rest, rest)].T, system.delta[np.ix_(kernel, rest)].T)
+        ending[np.ix_(kernel, rest)] = -onward.T
+        return congruent(ending, first + system.noise(congruent(lasting, visited)))
+
+    def scaled_limit(self) -> Array:
+        """Return lim k A_k of the average: the noise at the fixed point, as seen through delta⁻¹."""
+        if self._dynamics.epoch or self._model.leaks:
+            cause = (
+                "Shuffling biases the iterates" if self._dynamics.epoch else "This scheme moves along the kernel of X"
+            )
+            raise NoExactAnswerError(
+                f"{cause}, so their average misses the target and k·A_k has no limit. Use limit()."
+            )
+        system, solve = self._system, self._arithmetic.solve
+        if not system.size:
+            return self.fixed_point()
+        noise = system.noise(self._frame.inputs.joint(self._second, self._mean))
+        return self._beta_part(solve(system.delta, solve(system.delta, noise).T))
+
+    @cached_property
+    def _unit(self) -> System:
+        return self._dynamics.recurring(self._arithmetic.one)
+
+    @cached_property
+    def _pencil(self) -> Pencil | None:
+        return Pencil(self._unit) if self._unit.symmetric and self._unit.size else None
+
+    def inverse_threshold(self, of_mean: bool) -> Scalar:
+        """Return one over the threshold, which is zero if every step size is stable."""
+        if self._pencil:
+            return largest(self._unit.delta) / 2 if of_mean else self._pencil.top[0]
+        return self._scanned_for_mean if of_mean else self._scanned
+
+    @cached_property
+    def _scanned(self) -> Scalar:
+        return self._scan(self._dynamics.recurring)
+
+    @cached_property
+    def _scanned_for_mean(self) -> Scalar:
+        return self._scan(lambda alpha: self._dynamics.recurring(alpha).quiet())
+
+    def _noise_level(self, model: BuiltinModel) -> Scalar:
+        """Return about one over the step size at which the noise alone makes the steps unstable."""
+        size, momentum = model.frame.size, model.step.recipe.momentum
+        noise = model.step.gradient_noise(self._arithmetic.eye(size)).trace() * model.step.weights.level
+        friction = self._arithmetic.number(1 - momentum.momentum if momentum else 1, "friction")
+        return noise / (model.frame.eigenvalues.sum() + size * model.frame.ridge) / friction
+
+    def _scan(self, system_at: Callable[[Scalar], System]) -> Scalar:
+        model, one = self._model, self._arithmetic.one
+        if not self._unit.size:
+            return one * 0
+        if isinstance(model, BuiltinModel) and not self._dynamics.epoch:
+            curvature = model.step.weights.level * (model.frame.eigenvalues[0] + model.frame.ridge)
+            found = first_unstable(system_at, 1 / (2 * curvature + self._noise_level(model)), 2)
+        else:
+            # Epochs and users' rules can be unstable in narrow ranges, so they are scanned finely.
+            found = first_unstable(system_at, 1 / (4 * (self._frame.metric.trace() or one)), 1.125)
+        return one * 0 if found is None else 1 / found
+
+    @cached_property
+    def margin(self) -> Scalar:
+        """A number that is positive exactly if the step is stable, and small if it is only just so."""
+        one, system = self._arithmetic.one, self._system
+        if not system.size:
+            return one
+        if system.symmetric and self._pencil:
+            alpha = self._dynamics.alpha(0)
+            if self._pencil.is_below((1 - AMPLE_MARGIN) / alpha):
+                return one * AMPLE_MARGIN
+            return min(1 - alpha * self._pencil.top[0], one * AMPLE_MARGIN)
+        try:
+            return stationary.margin(system)
+        except Stalled:
+            return 1 - self._dynamics.alpha(0) * self._scanned
+
+    @cached_property
+    def gap(self) -> Scalar:
+        return gap(self._system, stable=self.margin > 0) if self._system.size else self._arithmetic.one
+
+    def critical_mode(self) -> tuple[Array, Array | None, Array | None]:
+        """Return the top eigenmatrix V of L⁻¹Q, and each row's part of ⟨V, Q(V)⟩ = E[tr(V H V H)]: all, and its own."""
+        model = self._model
+        if not self._pencil or not isinstance(model, BuiltinModel):
+            raise NoExactAnswerError(
+                "L⁻¹Q sets the threshold of built-in schemes with independent steps and no momentum; got "
+                f"{self._dynamics.problem.scheme}. Ask about such a scheme, as FixedBatch(32)."
+            )
+        mode, frame, weights = self._beta_part(self._pencil.top[1]), model.frame, model.step.weights
+        if model.step.recipe.dropout or model.step.recipe.entries:
+            return mode, None, None
+        pulled = dot(mode * (frame.eigenvalues * (1 + weights.coupling) + frame.ridge), mode)
+        alone, together = (
+            np.concatenate([row_products(dot(rows, matrix), rows) for rows in map(frame.rows, frame.design.blocks)])
+            for matrix in (mode, pulled)
+        )
+        own = alone * alone * weights.variance
+        whole = own + (together if weights.mean is None else together * weights.mean)
+        return mode, whole / whole.sum(), own / whole.sum()

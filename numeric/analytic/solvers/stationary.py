@@ -1,0 +1,122 @@
+"""The fixed point of a system's second moment, and whether it is approached."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from numeric.analytic.linalg import krylov
+from numeric.analytic.linalg.arrays import Array, Scalar, dot, largest, pack, packed_size, unpack
+from numeric.analytic.linalg.powers import Power
+from numeric.analytic.step.system import System
+from symbolic.model import LimitError
+
+from . import row_space
+
+_MAX_VECTORISED = 5050
+
+
+class MeanDiverges(LimitError):
+    """The matrix-free solver needs the mean to converge."""
+
+
+def is_small(system: System) -> bool:
+    """Return whether the vectorised form is the faster one."""
+    unknowns = packed_size(system.size)
+    if system.symmetric:
+        return unknowns <= 21 or (unknowns <= 120 and system.cost * system.arithmetic.slowdown < 2e6)
+    return unknowns <= (820 if system.arithmetic.slowdown == 1 else 210)
+
+
+def solving_cost(system: System) -> float:
+    """Return about how many operations one solve takes."""
+    if is_small(system):
+        return float(packed_size(system.size) ** 3 + packed_size(system.size) * system.cost / 8)
+    return system.arithmetic.bits / 6 * (system.cost + (0 if system.symmetric else 60 * system.size**3))
+
+
+def solver(system: System) -> Callable[[Array], Array]:
+    """Return the map (id − S_lin)⁻¹."""
+    arithmetic = system.arithmetic
+    arithmetic.afford(solving_cost(system))
+    if is_small(system):
+        return partial(_vectorised, system)
+    by_rows, accumulate = row_space.solver(system), _without_noise(system)
+    units = system.units
+
+    def operator(Z: Array) -> Array:
+        return Z - accumulate(system.noise(Z * units)) / units
+
+    def solve(source: Array) -> Array:
+        if by_rows:
+            with suppress(krylov.Stalled):
+                return by_rows(source)
+        return krylov.solve(arithmetic, operator, accumulate(source) / units) * units
+
+    return solve
+
+
+def _vectorised(system: System, source: Array) -> Array:
+    return unpack(system.arithmetic.solve(-system.change_matrix, pack(source)), system.size)
+
+
+def fixed_point(system: System, source: Array) -> Array:
+    """Return (id − S_lin)⁻¹ source, also past the threshold, where the iteration may fail."""
+    try:
+        return solver(system)(source)
+    except (krylov.Stalled, MeanDiverges):
+        if packed_size(system.size) > _MAX_VECTORISED or system.arithmetic.slowdown > 1:
+            raise
+        return _vectorised(system, source)
+
+
+def _without_noise(system: System) -> Callable[[Array], Array]:
+    """Return the map R ↦ Σ_k T^k R (T^k)ᵀ for the transition T."""
+    if system.symmetric:
+        factors = -1 / system.pair_change
+        return lambda source: source * factors
+    power, squares = Power.of(system.transition, system.delta.diagonal()), []
+    while power.ones.any() or largest(power.rest) > system.arithmetic.eps:
+        squares.append(power @ system.arithmetic.eye(system.size))
+        power = power.squared()
+        if len(squares) > 4 * system.arithmetic.bits or not largest(power.rest) < 1e150:
+            raise MeanDiverges(
+                f"With a state of {system.size} numbers, the fixed point is found only where the mean converges. "
+                "Use a smaller alpha."
+            )
+
+    def accumulate(source: Array) -> Array:
+        for square in squares:
+            source = source + dot(dot(square, source), square.T)
+        return source
+
+    return accumulate
+
+
+def occupancy(system: System) -> Array | None:
+    """Return Z = (id − S_lin)⁻¹(R) for a positive diagonal R, if it can be had.
+
+    S_lin is a positive map, so its spectral radius is below one exactly if Z is positive definite.
+    """
+    try:
+        return solver(system)(system.arithmetic.eye(system.size) * system.units)
+    except (MeanDiverges, ZeroDivisionError, LinAlgError):
+        return None
+
+
+def margin(system: System) -> Scalar:
+    """Return a number that is positive exactly if the system is stable, and small if it is only just so."""
+    arithmetic, total = system.arithmetic, occupancy(system)
+    if total is None:
+        return -arithmetic.one
+    sizes = np.abs(total.diagonal())
+    rounding = arithmetic.eye(system.size) * sizes * (arithmetic.eps * 256)
+    stable = arithmetic.is_definite(total - rounding)
+    if not stable and arithmetic.is_definite(total + rounding):
+        # Rounding decides. The margin is then reported as a rounding error, which differs from run to run.
+        return arithmetic.eps * (1 + arithmetic.seed)
+    return (1 if stable else -1) / (sizes / system.units.diagonal()).sum()

@@ -1,0 +1,1 @@
+"""One step as a random linear map, and the sequence of such maps in a run."""

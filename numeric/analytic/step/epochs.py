@@ -1,0 +1,121 @@
+"""Shuffled epochs, exactly: the mean over all orders depends on the past only through the set of rows used so far."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from numeric.analytic.builtin.system import BuiltinStep, stacked
+from numeric.analytic.linalg.arrays import Array, Scalar, dot
+from symbolic.model import NoExactAnswerError, Shuffle
+
+from .system import System
+
+_MAX_OPERATIONS = 4e10
+_MAX_ENTRIES = 3e7
+_MAX_ROWS = 40
+_CALL = 2e5  # What Python's share of one batch is worth in operations.
+
+Wrap = Callable[[int, System], System]
+
+
+class Epoch:
+    """The systems that go through the first 1, 2, ... batches of an epoch."""
+
+    def __init__(self, step: BuiltinStep, law: Shuffle) -> None:
+        self._step, self._frame, self._arithmetic, self._n = step, step.frame, step.arithmetic, law.size
+        self._batches = law.batches if law.size <= _MAX_ROWS else None
+        self.length = law.size // law.count if law.last == "drop" else -(-law.size // law.count)
+
+    def _check_size(self, size: int, width: int) -> None:
+        n, entries, used, operations, most = self._n, (size * width) ** 2, 0, 0.0, 1
+        for length, _ in self._batches or []:
+            transitions = math.comb(n, used) * math.comb(n - used, length)
+            operations += transitions * entries * (size + 8) * 4 + math.comb(n, length) * _CALL
+            used += length
+            most = max(most, math.comb(n, used))
+        slowdown = max(1, self._arithmetic.slowdown / 20)
+        if self._batches is None or operations * slowdown > _MAX_OPERATIONS or most * entries > _MAX_ENTRIES:
+            raise TooManyOrders(
+                f"Shuffled epochs have exact moments for about a dozen rows and a few columns; got {n} rows and "
+                f"{self._frame.design.d} columns. Use numeric.simulate."
+            )
+
+    def _batch(self, rows: Array, weight: Scalar, alpha: Scalar, residual: Array | None) -> System:
+        step, frame = self._step, self._frame
+        own, gain = step.recipe.linear_system(self._arithmetic, alpha)
+        drift = None
+        if residual is not None:
+            at_rest = step.mean_form(True)[:, frame.size :] * step.weights.level
+            drift = stacked(gain, -dot(rows.T, residual) * weight - at_rest)
+        return System(self._arithmetic, step.around(own, gain, dot(rows.T, rows) * weight), drift, np.asarray, 0)
+
+    def systems(self, alpha_at: Callable[[int], Scalar], wrap: Wrap, size: int, with_data: bool) -> list[System]:
+        """Return them for one step size per batch, where `wrap` may enlarge batch j's system to `size` numbers."""
+        frame, arithmetic = self._frame, self._arithmetic
+        self._check_size(size, size)
+        width = size + (frame.inputs.columns if with_data else 0)
+        self._check_size(size, width)
+        rows = np.vstack([frame.rows(block) for block in frame.design.blocks])
+        residual = np.vstack([frame.residual(block) for block in frame.design.blocks]) if with_data else None
+        layer = _Layer(np.zeros(1, int), arithmetic.zeros(1, size, width), arithmetic.zeros(1, *[size * width] * 2))
+        systems, used = [], 0
+        for j, (length, weight) in enumerate(self._batches or []):
+            used, alpha = used + length, alpha_at(j)
+            sets = np.sort([_bits(chosen) for chosen in itertools.combinations(range(self._n), used)])
+            following = _Layer(
+                sets, *(arithmetic.zeros(len(sets), *old.shape[1:]) for old in (layer.mean, layer.second))
+            )
+            factor = arithmetic.number(weight, "weight")
+            for chosen in map(list, itertools.combinations(range(self._n), length)):
+                batch = self._batch(rows[chosen], factor, alpha, None if residual is None else residual[chosen])
+                layer.add_step(_bits(chosen), wrap(j, batch), following)
+            following.mean /= math.comb(used, length)
+            following.second /= math.comb(used, length)
+            layer = following
+            systems.append(self._system(layer))
+        return systems
+
+    def _system(self, layer: _Layer) -> System:
+        count, size, width = layer.mean.shape
+        mean = layer.mean.sum(axis=0) / count
+        covariance = layer.second.sum(axis=0) / count - np.outer(mean, mean)
+        covariance = covariance.reshape(size, width, size, width).transpose(1, 3, 0, 2)
+
+        def noise(joint: Array) -> Array:
+            seen, stack = joint.shape[-1], joint.shape[:-2]
+            table = covariance[:seen, :seen].reshape(seen * seen, -1)
+            return dot(joint.reshape(*stack, -1), table).reshape(*stack, size, size)
+
+        return System(
+            self._arithmetic, mean[:, :size], mean[:, size:] if width > size else None, noise, covariance.size
+        )
+
+
+def _bits(rows: Sequence[int]) -> int:
+    return sum(1 << row for row in rows)
+
+
+class TooManyOrders(NoExactAnswerError):
+    """The epoch is too long to go through every set of rows."""
+
+
+class _Layer:
+    """For each set of used rows, as bits, the two moments of Δ, where the batches so far add Δ (z, w) to z."""
+
+    def __init__(self, sets: Array, mean: Array, second: Array) -> None:
+        self.sets, self.mean, self.second = sets, mean, second
+
+    def add_step(self, bits: int, batch: System, following: _Layer) -> None:
+        free = np.flatnonzero(self.sets & bits == 0)
+        added = batch.delta if batch.drift is None else np.hstack([batch.delta, batch.drift])
+        mean, second = batch.transition @ self.mean[free], self.second[free]
+        for _ in range(2):
+            second = (batch.transition @ second.reshape(len(free), batch.size, -1)).reshape(second.shape).mT
+        cross = (mean + added / 2).reshape(len(free), -1, 1) * added.ravel()
+        places = np.searchsorted(following.sets, self.sets[free] | bits)
+        following.mean[places] += mean + added
+        following.second[places] += second + cross + cross.mT

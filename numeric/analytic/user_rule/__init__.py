@@ -1,0 +1,1 @@
+"""The operators of a user's rule, from its traced step."""

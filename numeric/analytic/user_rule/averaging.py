@@ -1,0 +1,148 @@
+"""The mean of a term over its masks, as more terms: a law's moments tie indices together and weigh them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+from sympy.utilities.iterables import multiset_partitions
+
+from numeric.analytic.linalg.arithmetic import Arithmetic
+from numeric.analytic.linalg.arrays import Array
+from symbolic import model
+from symbolic.model import Law, LimitError, Numbers
+
+from .networks import IndexedFactor, IndexedProduct, collected
+
+MAX_COPIES = 8
+_MAX_LISTED_MOMENTS = 10**5
+
+Partition = tuple[tuple[int, ...], ...]
+Places = Sequence[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """An array that describes the law of a mask."""
+
+    mask: sp.MatrixSymbol
+    kind: Literal["cumulant", "power", "joint", "outcomes", "chances"]
+    order: int = 0
+
+    def value(self, law: Any, arithmetic: Arithmetic) -> Array:
+        if self.kind == "cumulant":
+            return _cumulant([_entry_moments(law, power, arithmetic) for power in range(1, self.order + 1)])
+        if self.kind == "power":
+            return math.prod([arithmetic.array(law.weights)] * self.order) * arithmetic.array(law.probabilities)
+        if self.kind == "outcomes":
+            return np.array([arithmetic.array(outcome) for outcome in law.outcomes])
+        if self.kind == "chances":
+            return arithmetic.array(law.probabilities)
+        listed = [law.moment(Counter(places)) for places in itertools.product(_entries(law), repeat=self.order)]
+        return arithmetic.array(Numbers(listed, "moments", 1)).reshape(_shape(law) * self.order)
+
+
+def _shape(law: Law) -> tuple[int, ...]:
+    return law.shape[:1] if law.diagonal else law.shape
+
+
+def _entries(law: Law) -> Iterator[tuple[int, int]]:
+    return ((place[0], place[-1]) for place in np.ndindex(_shape(law)))
+
+
+def _entry_moments(law: Law, power: int, arithmetic: Arithmetic) -> Array:
+    if type(law) is model.Bernoulli:
+        return arithmetic.array(law.p)
+    listed = [law.moment({entry: power}) for entry in _entries(law)]
+    return arithmetic.array(Numbers(listed, "moments", 1)).reshape(_shape(law))
+
+
+def _cumulant(moments: Sequence[Any]) -> Any:
+    """Return the cumulant of the same order as the last of the first few moments."""
+    cumulants: list[Any] = []
+    for j, moment in enumerate(moments):
+        cumulants.append(moment - sum(cumulants[i] * moments[j - 1 - i] * math.comb(j, i) for i in range(j)))
+    return cumulants[-1]
+
+
+@cache
+def _partitions(count: int) -> list[Partition]:
+    return [tuple(map(tuple, blocks)) for blocks in multiset_partitions(list(range(count)))]
+
+
+def _exchangeable_weight(law: Law, blocks: Partition) -> sp.Expr:
+    """Return the weight of a partition's ties, by Möbius inversion of the moments over the finer partitions."""
+    total = sp.S.Zero
+    for splits in itertools.product(*(_partitions(len(block)) for block in blocks)):
+        powers = [len(part) for split in splits for part in split]
+        if len(powers) <= law.shape[0]:
+            sign = math.prod((-1) ** (len(split) - 1) * math.factorial(len(split) - 1) for split in splits)
+            total += sign * law.moment({(i, i): power for i, power in enumerate(powers)})
+    return total
+
+
+def _expansions(
+    mask: sp.MatrixSymbol, law: Law, places: Places, spare: int
+) -> Iterator[tuple[Any, Partition, list[IndexedFactor]]]:
+    """Write E[Π mask[place]] as a sum of a weight, ties among the places, and factors. `spare` is an unused index."""
+    count, own = len(places), [place[: len(_shape(law))] for place in places]
+    alike = type(law) in (model.Bernoulli, model.BernoulliEntries, model.Normal)
+    if alike and not isinstance(getattr(law, "p", None), Numbers):
+        moments = [law.moment({(0, 0): power}) for power in range(1, count + 1)]
+        for blocks in _partitions(count):
+            yield math.prod(_cumulant(moments[: len(block)]) for block in blocks), blocks, []
+    elif law.independent:
+        for blocks in _partitions(count):
+            yield 1, blocks, [(Statistic(mask, "cumulant", len(block)), own[block[0]]) for block in blocks]
+    elif type(law) in (model.Subset, model.Multinomial, model.Shuffle):
+        for blocks in _partitions(count):
+            yield _exchangeable_weight(law, blocks), blocks, []
+    elif type(law) is model.OneOf:
+        yield 1, (tuple(range(count)),), [(Statistic(mask, "power", count), own[0])]
+    elif type(law) is model.Finite:
+        outcomes: list[IndexedFactor] = [(Statistic(mask, "outcomes"), (spare, *place)) for place in own]
+        yield 1, (), [*outcomes, (Statistic(mask, "chances"), (spare,))]
+    elif math.prod(_shape(law)) ** count <= _MAX_LISTED_MOMENTS:
+        yield 1, (), [(Statistic(mask, "joint", count), tuple(itertools.chain(*own)))]
+    else:
+        raise LimitError(
+            f"A law with dependent entries is asked for each of its moments, and {type(law).__name__} has more than "
+            f"{_MAX_LISTED_MOMENTS:,} here. Use a built-in law or numeric.simulate."
+        )
+
+
+def expectation(term: IndexedProduct, laws: Mapping[sp.MatrixSymbol, Law]) -> list[IndexedProduct]:
+    terms = [term]
+    for mask, law in laws.items():
+        terms = collected(averaged for term in terms for averaged in _over_one_mask(term, mask, law))
+    return terms
+
+
+def _over_one_mask(term: IndexedProduct, mask: sp.MatrixSymbol, law: Law) -> Iterator[IndexedProduct]:
+    places = [at for atom, at in term.factors if atom == mask]
+    if not places:
+        yield term
+        return
+    if len(places) > MAX_COPIES:
+        raise LimitError(f"A step may multiply a mask by itself {MAX_COPIES // 2} times at most. Use numeric.simulate.")
+    others = tuple(factor for factor in term.factors if factor[0] != mask)
+    for weight, blocks, factors in _expansions(mask, law, places, 1 + max(term.indices)):
+        ties = [pair for first, *rest in blocks for i in rest for pair in zip(places[first], places[i], strict=True)]
+        yield IndexedProduct(term.coefficient * weight, (*others, *factors), term.free).tied(ties)
+
+
+def covariance(
+    first: IndexedProduct, second: IndexedProduct, laws: Mapping[sp.MatrixSymbol, Law]
+) -> list[IndexedProduct]:
+    """Return E[first second] − E[first] E[second]. Whatever cancels does so here, exactly."""
+    if not {atom for atom, _ in first.factors} & {atom for atom, _ in second.factors} & laws.keys():
+        return []
+    apart = [a * b for a in expectation(first, laws) for b in expectation(second, laws)]
+    return collected([*expectation(first * second, laws), *(replace(t, coefficient=-t.coefficient) for t in apart)])

@@ -1,0 +1,1 @@
+"""The built-in schemes, prepared for the compiled kernels."""

@@ -1,0 +1,1 @@
+"""One canonical spelling for every matrix expression, at every size."""

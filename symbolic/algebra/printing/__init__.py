@@ -1,0 +1,1 @@
+"""Normal forms as tidy expressions, in the thesis's notation."""

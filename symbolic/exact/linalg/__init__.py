@@ -1,0 +1,1 @@
+"""Exact matrices, polynomials and algebraic numbers."""

@@ -1,0 +1,59 @@
+"""Equations among the hypotheses, which the search has to solve because it never meets them by luck."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from symbolic import GradientDescent, Minibatch
+from verify import Claim, check
+from verify.checker.evaluation.outcome import certify
+from verify.checker.search.repairs import orthonormal_rows
+
+
+def is_diagonal(c, A):
+    return c.diag(A) == A
+
+
+FALSE = {
+    "orthonormal columns": (lambda c: c.G == c.I, lambda c: is_diagonal(c, c.X @ c.X.T)),
+    "unit rows": (lambda c: [c.norm(row) == 1 for row in c.X], lambda c: is_diagonal(c, c.G)),
+    "unit trace": (lambda c: c.trace(c.G) == 1, lambda c: c.min_eigenvalue(c.G) * (1 - c.norm(c.G)) <= 0.2),
+    "centred columns": (lambda c: [1] * c.n @ c.X == 0, lambda c: c.norm(c.X[0]) ** 2 <= 0.7 * c.trace(c.G)),
+    "one value of p": (lambda c: 7 * c.p == 2, lambda c: c.p * c.norm(c.y) <= 1),
+    "an irrational step": (
+        lambda c: [c.full_rank, c.alpha == 1 / c.norm(c.G)],
+        lambda c: c.norm(c.mean(1)) <= 0.9 * c.norm(c.mean(0)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_witness_meets_the_equation_exactly(name):
+    claim = Claim(name, scheme=GradientDescent, hypotheses=FALSE[name][0], statement=FALSE[name][1])
+    verdict = check(claim, 300)
+    assert verdict.verdict == "refuted"
+    assert certify(claim, verdict.witness.values).broken is not None
+
+
+def test_most_instances_meet_two_equations_that_disturb_each_other():
+    def hypotheses(c):
+        return [c.X.T @ c.y == 0, c.G == c.I]
+
+    verdict = check(Claim("True", scheme=Minibatch, hypotheses=hypotheses, statement=lambda c: c.threshold() >= 2), 120)
+    assert verdict.verdict == "supported"
+    assert verdict.met > verdict.tried / 2
+
+
+def test_an_equation_that_is_met_only_by_luck_is_no_support():
+    claim = Claim("Luck", hypotheses=lambda c: c.exp(c.X[0, 0]) == 1 + c.G[0, 0], statement=lambda c: c.X[0, 0] <= 0)
+    verdict = check(claim, 120)
+    assert verdict.verdict == "undecided"
+    assert "cannot solve an equation" in verdict.reason
+
+
+def test_rational_orthonormal_rows_stay_near_the_given_ones():
+    given = np.linalg.qr(np.random.default_rng(0).standard_normal((5, 3)))[0].T
+    rows = orthonormal_rows(np.frompyfunc(lambda entry: Fraction(entry).limit_denominator(1000), 1, 1)(given), None)
+    assert (rows @ rows.T == np.eye(3)).all()
+    assert np.abs(rows - given).max() < 1e-3

@@ -1,0 +1,1 @@
+"""`check`: what turns a claim into a verdict."""

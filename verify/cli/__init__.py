@@ -1,0 +1,1 @@
+"""The command line: its commands, claim files and Ctrl-C."""

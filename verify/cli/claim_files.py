@@ -1,0 +1,70 @@
+"""Claims from a user's own Python file."""
+
+from __future__ import annotations
+
+import runpy
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from symbolic.model import InputError
+from verify.checker.evaluation.floats import FloatArithmetic
+from verify.checker.evaluation.outcome import evaluate
+from verify.checker.language.claim import Claim
+from verify.checker.language.errors import ClaimError, located
+
+
+def load_claims(path: Path) -> list[Claim]:
+    """Run the file and return its top-level claims, except those that are a part of another."""
+    if not path.is_file():
+        raise ClaimError(f"There is no file {path}.")
+    # Last, so that the file finds its neighbours but they cannot hide this project's packages.
+    sys.path.append(str(path.resolve().parent))
+    try:
+        with redirect_stdout(sys.stderr):
+            names = runpy.run_path(str(path), run_name="claim_file")
+    except SyntaxError as error:
+        raise ClaimError(f"{error.filename or path}, line {error.lineno}: {error.msg}.") from error
+    except (Exception, SystemExit) as error:
+        raise ClaimError(located(error, {str(path)})) from error
+    found = {
+        id(claim): replace(claim, id=name) if claim.id == Claim.id else claim
+        for name, claim in _named(names)
+        if isinstance(claim, Claim)
+    }
+    claims = _outermost(list(found.values()))
+    if not claims:
+        raise ClaimError(f"{path} defines no claim. Assign one at its top level: claim = verify.Claim(...).")
+    with redirect_stdout(sys.stderr):
+        for claim in claims:
+            _check_example(claim, path)
+    return claims
+
+
+def _named(names: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Yield each top-level value, and each member of a list or dictionary, under a name of its own."""
+    for name, value in names.items():
+        if isinstance(value, list | tuple | dict):
+            members = value.values() if isinstance(value, dict) else value
+            yield from ((f"{name}-{place}", member) for place, member in enumerate(members, 1))
+        else:
+            yield name, value
+
+
+def _check_example(claim: Claim, path: Path) -> None:
+    if claim.example is not None:
+        error = evaluate(claim, claim.example, FloatArithmetic(), statement=True).error
+        if isinstance(error, InputError):
+            raise ClaimError(f"{path.name}: the example of {claim.id} cannot be used. {error}")
+
+
+def _outermost(claims: list[Claim]) -> list[Claim]:
+    def core(claim: Claim) -> Claim:
+        return replace(claim, id=Claim.id, correction=None, related=())
+
+    wholes = [claim for claim in claims if claim.correction or claim.related]
+    parts = [core(part) for whole in wholes for part in (whole, *whole.related, whole.correction or whole)]
+    return [claim for claim in claims if claim in wholes or core(claim) not in parts]

@@ -1,5 +1,0 @@
-"""The schemes side by side on one problem: rate, noise floor and threshold."""
-
-from .report import chapter
-
-__all__ = ["chapter"]

@@ -1,0 +1,1 @@
+"""The lecture notes' experiments, each in a folder that is named as its command."""

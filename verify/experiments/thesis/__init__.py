@@ -1,0 +1,1 @@
+"""The thesis's experiments, each in a folder that is named as its command."""

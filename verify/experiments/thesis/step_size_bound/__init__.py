@@ -1,0 +1,1 @@
+"""The thesis's Figure 2: its bound on the step size."""

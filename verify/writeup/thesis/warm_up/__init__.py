@@ -1,0 +1,1 @@
+"""The chapter on the red regions of the thesis's Figures 5 and 6."""
