@@ -58,7 +58,7 @@ class Answers:
         return [None if array is None else self.precision.export(array) for array in arrays]
 
     def target(self) -> Any:
-        return self.of("The target", lambda engine: engine.frame.target[:, 0], trusted=self.is_well_posed)
+        return self.of("The target", lambda engine: engine.coordinates.target[:, 0], trusted=self.is_well_posed)
 
     @cached_property
     def margin(self) -> Any:

@@ -22,39 +22,44 @@ _ROUNDING = 1e-12
 class Engine:
     def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, model: Model) -> None:
         self.arithmetic, self.design, self.problem, self.model = arithmetic, design, problem, model
-        self.frame, self.dynamics = model.frame, Dynamics(arithmetic, problem, model)
+        self.coordinates, self.dynamics = model.coordinates, Dynamics(arithmetic, problem, model)
         self.long_run = LongRun(self.dynamics)
 
     def lifted(self, second: Array) -> Array:
-        matrix = congruent(self.frame.lift, second)
+        matrix = congruent(self.coordinates.lift, second)
         return (matrix + matrix.T) / 2
 
     def loss(self, second: Array) -> Scalar:
-        return (self.frame.metric * second).sum() / 2
+        return (self.coordinates.metric * second).sum() / 2
 
     def mean(self, k: int) -> Array:
-        return self.frame.lift @ self.dynamics.state("mean", k).coefficients[:, 0]
+        return self.coordinates.lift @ self.dynamics.state("mean", k).coefficients[:, 0]
 
     def mean_loss(self, k: int) -> Scalar:
         mean = self.dynamics.state("mean", k).coefficients[:, 0]
-        return mean @ self.frame.metric @ mean / 2
+        return mean @ self.coordinates.metric @ mean / 2
 
     def second(self, k: int) -> Array:
         return self.dynamics.state("total", k).second
 
     def cross_moment(self, k: int) -> Array:
-        error = dot(self.frame.lift, self.dynamics.state("mean", k).coefficients)
-        return np.hstack([self.frame.inputs.product(error, self.frame.residual(block)) for block in self.design.blocks])
+        error = dot(self.coordinates.lift, self.dynamics.state("mean", k).coefficients)
+        return np.hstack(
+            [self.coordinates.inputs.product(error, self.coordinates.residual(block)) for block in self.design.blocks]
+        )
 
     def covariance(self, k: int) -> Array:
         state = self.dynamics.state("central", k)
-        beta = self.frame.target + dot(self.frame.lift, state.coefficients)
-        return self.lifted(state.second) + self.frame.inputs.covariance(beta)
+        beta = self.coordinates.target + dot(self.coordinates.lift, state.coefficients)
+        return self.lifted(state.second) + self.coordinates.inputs.covariance(beta)
 
     @cached_property
     def target_loss(self) -> Scalar:
-        frame = self.frame
-        return sum(frame.inputs.squares(frame.residual(block), block).sum() for block in self.design.blocks) / 2
+        coordinates = self.coordinates
+        return (
+            sum(coordinates.inputs.squares(coordinates.residual(block), block).sum() for block in self.design.blocks)
+            / 2
+        )
 
     def critical_mode(self) -> tuple[Array, Array | None, Array | None]:
         mode, whole, own = self.long_run.critical_mode()
@@ -65,7 +70,7 @@ class Engine:
     def _step_on_beta(self) -> System:
         dynamics = self.dynamics
         repeats = not dynamics.scheduled and not dynamics.epoch and dynamics.average_from is None
-        if not repeats or dynamics.constant.size > self.frame.size:
+        if not repeats or dynamics.constant.size > self.coordinates.size:
             raise NoExactAnswerError(
                 "S_lin and S_0 act on d-by-d matrices only if the state is beta alone and the steps are alike and "
                 "independent. Ask for second_moment(k) or limit()."
@@ -75,18 +80,18 @@ class Engine:
     @cached_property
     def _step_with_kernel(self) -> tuple[Coordinates, System]:
         system, model = self._step_on_beta, self.model
-        if isinstance(model, BuiltinModel) and self.frame.size < self.design.d:
+        if isinstance(model, BuiltinModel) and self.coordinates.size < self.design.d:
             model = ScheduledModel(self.arithmetic, self.design, self.problem, model.step.recipe)
             system = model.system(self.dynamics.alpha(0))
-        return model.frame, system
+        return model.coordinates, system
 
     def operator(self, matrix: Array) -> Array:
-        frame, system = self._step_with_kernel
-        second = congruent(frame.project, (matrix + matrix.T) / 2)
-        return congruent(frame.lift, system.carry(second) + system.noise(second))
+        coordinates, system = self._step_with_kernel
+        second = congruent(coordinates.project, (matrix + matrix.T) / 2)
+        return congruent(coordinates.lift, system.carry(second) + system.noise(second))
 
     def source(self) -> Array:
-        system, inputs, size = self._step_on_beta, self.frame.inputs, self.frame.size
+        system, inputs, size = self._step_on_beta, self.coordinates.inputs, self.coordinates.size
         at_target = inputs.joint(self.arithmetic.zeros(size, size), self.arithmetic.zeros(size, inputs.columns))
         return self.lifted(system.noise(at_target))
 
@@ -96,12 +101,12 @@ class Engine:
         model = self.model
         if not isinstance(model, BuiltinModel) or self.dynamics.epoch or model.step.recipe.momentum:
             return False
-        return model.frame.basis.dependence is None and model.frame.basis.well_conditioned
+        return model.coordinates.basis.dependence is None and model.coordinates.basis.well_conditioned
 
     @cached_property
     def _fitted_loss(self) -> Scalar:
-        target = dot(self.frame.project, self.frame.target)
-        return self.loss(self.frame.inputs.product(target, target))
+        target = dot(self.coordinates.project, self.coordinates.target)
+        return self.loss(self.coordinates.inputs.product(target, target))
 
     @cached_property
     def is_well_posed(self) -> bool:
@@ -117,4 +122,4 @@ class Engine:
     def rounding_of_target(self) -> float:
         """An error that cannot be told from zero in float64. A target that collinearity inflates sets no such scale."""
         sets_scale = self.is_well_conditioned or self.target_loss <= self.rounding_of_loss
-        return float(_ROUNDING * largest(self.frame.target)) if sets_scale else 0
+        return float(_ROUNDING * largest(self.coordinates.target)) if sets_scale else 0

@@ -54,14 +54,14 @@ class Coordinates(Protocol):
 
 class Model(Protocol):
     @property
-    def frame(self) -> Coordinates: ...
+    def coordinates(self) -> Coordinates: ...
 
     @property
-    def lasting(self) -> Array | None:
+    def contracting_subspace(self) -> Array | None:
         """Orthonormal columns for the part of z that limits and thresholds live on, if that is not all of it."""
 
     @property
-    def leaks(self) -> bool:
+    def moves_along_kernel(self) -> bool:
         """Whether the rest of z moves, so that the limit depends on the way there."""
 
     def initial(self) -> Array: ...
@@ -73,38 +73,40 @@ class Model(Protocol):
 class BuiltinModel:
     """A built-in scheme in the modes of its E[H]. It shares the decomposition of `like` if that is the same."""
 
-    frame: Frame
+    coordinates: Frame
     _row_noise: RowNoise
 
     def __init__(
         self, arithmetic: Arithmetic, design: Design, problem: Problem, recipe: Recipe, like: BuiltinModel | None
     ):
         if like and _samples_alike(recipe) and _samples_alike(like.step.recipe):
-            self.frame, self._row_noise = like.frame, like._row_noise
+            self.coordinates, self._row_noise = like.coordinates, like._row_noise
         else:
-            self.frame = Frame(arithmetic, design, problem, recipe, modal=True)
-            self._row_noise = RowNoise(self.frame, 1)
-        self.step: BuiltinStep = BuiltinStep(self.frame, recipe, self._row_noise)
+            self.coordinates = Frame(arithmetic, design, problem, recipe, modal=True)
+            self._row_noise = RowNoise(self.coordinates, 1)
+        self.step: BuiltinStep = BuiltinStep(self.coordinates, recipe, self._row_noise)
         self.initial = self.step.initial
 
     @cached_property
-    def lasting(self) -> Array | None:
-        frame = self.frame
-        if frame.ridge != 0 or frame.size == frame.basis.rank:
+    def contracting_subspace(self) -> Array | None:
+        coordinates = self.coordinates
+        if coordinates.ridge != 0 or coordinates.size == coordinates.basis.rank:
             return None
         parts = 2 if self.step.recipe.momentum else 1
-        return frame.arithmetic.eye(parts * frame.size)[:, np.tile(np.arange(frame.size) < frame.basis.rank, parts)]
+        return coordinates.arithmetic.eye(parts * coordinates.size)[
+            :, np.tile(np.arange(coordinates.size) < coordinates.basis.rank, parts)
+        ]
 
     @property
-    def leaks(self) -> bool:
-        return self.frame.leaks and self.frame.ridge == 0
+    def moves_along_kernel(self) -> bool:
+        return self.coordinates.moves_along_kernel and self.coordinates.ridge == 0
 
     def system(self, alpha: Scalar, scheme: Scheme | None = None) -> System:
         return self.step.system(alpha)
 
 
 def _samples_alike(recipe: Recipe) -> bool:
-    """Return whether the recipe has the frame of plain gradient descent."""
+    """Return whether the recipe has the coordinates of plain gradient descent."""
     law = recipe.rows
     alike = (
         law is None
@@ -117,28 +119,28 @@ def _samples_alike(recipe: Recipe) -> bool:
 class ScheduledModel:
     """A scheme that is a function of k, followed in the user's coordinates around the fit of `recipe`."""
 
-    lasting, leaks = None, False
+    contracting_subspace, moves_along_kernel = None, False
 
     def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, recipe: Recipe) -> None:
-        self.frame = Frame(arithmetic, design, problem, recipe, modal=False)
-        self._problem, self._row_noise, self._first = problem, RowNoise(self.frame, 1), problem.step(0)[0]
+        self.coordinates = Frame(arithmetic, design, problem, recipe, modal=False)
+        self._problem, self._row_noise, self._first = problem, RowNoise(self.coordinates, 1), problem.step(0)[0]
         self._last: tuple[Scheme, BuiltinStep | TracedRule] | None = None
 
     def _step(self, scheme: Scheme) -> BuiltinStep | TracedRule:
         if self._last is None or self._last[0] is not scheme:
-            frame, design = self.frame, self.frame.design
+            coordinates, design = self.coordinates, self.coordinates.design
             if is_shuffled(scheme, design.X):
                 raise NoExactAnswerError("A schedule of shuffled epochs has no exact answer. Use numeric.simulate.")
             if recipe := recipe_of(scheme, design.X):
-                self._last = scheme, BuiltinStep(frame, recipe, self._row_noise)
-            elif frame.inputs.has_spare:
+                self._last = scheme, BuiltinStep(coordinates, recipe, self._row_noise)
+            elif coordinates.inputs.has_orthogonal_noise:
                 raise too_much_noise(design)
             else:
-                self._last = scheme, TracedRule(frame.arithmetic, design, frame.X, self._problem, scheme)
+                self._last = scheme, TracedRule(coordinates.arithmetic, design, coordinates.X, self._problem, scheme)
         return self._last[1]
 
     def _centre(self, rule: TracedRule) -> Array:
-        target = self.frame.target
+        target = self.coordinates.target
         return np.vstack([target, rule.arithmetic.zeros(rule.size - len(target), target.shape[1])])
 
     def initial(self) -> Array:
@@ -146,14 +148,14 @@ class ScheduledModel:
         return (
             step.initial()
             if isinstance(step, BuiltinStep)
-            else step.first_state(self.frame.inputs) - self._centre(step)
+            else step.first_state(self.coordinates.inputs) - self._centre(step)
         )
 
     def system(self, alpha: Scalar, scheme: Scheme | None = None) -> System:
         step = self._step(scheme or self._first)
         if isinstance(step, BuiltinStep):
             return step.system(alpha)
-        return step.system(alpha, lambda: (self.frame.inputs, self._centre(step)), drifts=True)
+        return step.system(alpha, lambda: (self.coordinates.inputs, self._centre(step)), drifts=True)
 
 
 def model_of(arithmetic: Arithmetic, design: Design, problem: Problem, like: Model | None = None) -> Model:

@@ -64,21 +64,23 @@ class Moments:
     def target_covariance(self) -> Any:
         """Cov(target), which is zero given y and a fixed start."""
         return self._answers.of_moment(
-            "Cov(target)", lambda engine: engine.frame.inputs.covariance(engine.frame.target)
+            "Cov(target)", lambda engine: engine.coordinates.inputs.covariance(engine.coordinates.target)
         )
 
     @cached_property
     def kernel(self) -> Any:
         """An orthonormal basis, as columns, of the directions that the data leave open."""
         # A basis is not unique, so it is the projection on it that is checked.
-        self._answers.of("The kernel", lambda engine: engine.frame.kernel @ engine.frame.kernel.T, is_moment=True)
-        return self._answers.along_with_last(lambda engine: (engine.frame.kernel,))[0]
+        self._answers.of(
+            "The kernel", lambda engine: engine.coordinates.kernel @ engine.coordinates.kernel.T, is_moment=True
+        )
+        return self._answers.along_with_last(lambda engine: (engine.coordinates.kernel,))[0]
 
     @property
     def rank(self) -> int:
         """The rank of E[H], before any weight decay."""
         rank = self._answers.of(
-            "The rank", lambda engine: engine.arithmetic.cast(engine.frame.rank), trusted=lambda: True
+            "The rank", lambda engine: engine.arithmetic.cast(engine.coordinates.rank), trusted=lambda: True
         )
         return round(float(rank))
 

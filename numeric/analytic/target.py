@@ -34,11 +34,11 @@ def target_map(problem: Problem) -> TargetMap:
 
 
 def _of_noise(engine: Engine) -> Floats:
-    inputs = engine.frame.inputs
+    inputs = engine.coordinates.inputs
     assert inputs.directions is not None
-    along = engine.frame.target[:, 1 : inputs.response_columns] / inputs.sigma
+    along = engine.coordinates.target[:, 1 : inputs.response_columns] / inputs.sigma
     return np.hstack([along @ inputs.directions(block).T for block in engine.design.blocks])
 
 
 def _of_start(engine: Engine) -> Floats:
-    return np.asarray(engine.frame.target[:, engine.frame.inputs.response_columns :])
+    return np.asarray(engine.coordinates.target[:, engine.coordinates.inputs.response_columns :])

@@ -31,21 +31,21 @@ class Frame:
         self.gradient = MeanGradient(arithmetic, design, self.X, recipe)
         self.basis = basis = self.gradient.basis()
         self.ridge: Scalar = arithmetic.number(recipe.decay, "ridge") / self.gradient.weights.level
-        self.leaks = bool(recipe.entries and self.gradient.weights.random and not basis.only_zero_columns)
+        self.moves_along_kernel = bool(recipe.entries and self.gradient.weights.random and not basis.only_zero_columns)
         """Whether the masks push the iterates along the kernel."""
-        self._range = self._coordinates(basis.vectors, basis.eigenvalues)
+        self._range = self._change_of_basis(basis.vectors, basis.eigenvalues)
         self.lift, self.project = self._range
         self.eigenvalues = basis.eigenvalues
         if not modal:
             self.lift = self.project = arithmetic.eye(design.d)
-        elif basis.rank < design.d and (self.ridge != 0 or self.leaks or not basis.rank):
-            lift, project = self._coordinates(basis.kernel, None)
+        elif basis.rank < design.d and (self.ridge != 0 or self.moves_along_kernel or not basis.rank):
+            lift, project = self._change_of_basis(basis.kernel, None)
             self.lift, self.project = np.hstack([self.lift, lift]), np.vstack([self.project, project])
             self.eigenvalues = np.concatenate([self.eigenvalues, arithmetic.zeros(design.d - basis.rank)])
         self.size, self.rank = len(self.project), basis.rank
         self.rows = design.kept(lambda block: dot(self.X(block), self.lift))
 
-    def _coordinates(self, vectors: Array, eigenvalues: Array | None) -> tuple[Array, Array]:
+    def _change_of_basis(self, vectors: Array, eigenvalues: Array | None) -> tuple[Array, Array]:
         if not self.gradient.recipe.entries:
             return vectors, vectors.T
         # H = C XᵀX is symmetric in the inner product of XᵀX.

@@ -32,48 +32,50 @@ from .sampling import MeanGradient
 class RowNoise:
     """Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ, for one variance v_i per row."""
 
-    def __init__(self, frame: Frame, variance: Array) -> None:
-        self._frame, self._variance = frame, variance
-        self._sum = RankOneSum(self._terms, frame.design.n, frame.size, repeats=True)
-        self._misfit = frame.design.kept(self._misfit_form)
+    def __init__(self, coordinates: Frame, variance: Array) -> None:
+        self._coordinates, self._variance = coordinates, variance
+        self._sum = RankOneSum(self._terms, coordinates.design.n, coordinates.size, repeats=True)
+        self._misfit = coordinates.design.kept(self._misfit_form)
 
     def _misfit_form(self, block: int) -> Array:
-        frame = self._frame
-        return np.hstack([frame.rows(block), -frame.residual(block)[:, : frame.inputs.response_columns]])
+        coordinates = self._coordinates
+        return np.hstack(
+            [coordinates.rows(block), -coordinates.residual(block)[:, : coordinates.inputs.response_columns]]
+        )
 
     def _terms(self, extended: bool) -> Iterator[tuple[Array, Array, Array]]:
-        for block in self._frame.design.blocks:
-            misfit = self._misfit(block) if extended else self._frame.rows(block)
-            yield misfit[:, : self._frame.size], misfit, self._frame.design.part(self._variance, block)
+        for block in self._coordinates.design.blocks:
+            misfit = self._misfit(block) if extended else self._coordinates.rows(block)
+            yield misfit[:, : self._coordinates.size], misfit, self._coordinates.design.part(self._variance, block)
 
     @cached_property
-    def _from_spare_noise(self) -> Array:
-        frame = self._frame
+    def _from_orthogonal_noise(self) -> Array:
+        coordinates = self._coordinates
         return sum(
-            dot(rows.T * (frame.inputs.spare(block) * variance), rows)
-            for block, (rows, _, variance) in zip(frame.design.blocks, self._terms(False), strict=True)
+            dot(rows.T * (coordinates.inputs.orthogonal_variance(block) * variance), rows)
+            for block, (rows, _, variance) in zip(coordinates.design.blocks, self._terms(False), strict=True)
         )
 
     def __call__(self, joint: Array) -> Array:
-        frame, size = self._frame, self._frame.size
+        coordinates, size = self._coordinates, self._coordinates.size
         if joint.shape[-1] == size:
             return self._sum(joint)
-        used = size + (0 if frame.fits_exactly else frame.inputs.response_columns)
+        used = size + (0 if coordinates.fits_exactly else coordinates.inputs.response_columns)
         noise = self._sum(joint[..., :used, :used])
-        if frame.inputs.has_spare:
-            noise = noise + joint[..., size : size + 1, size : size + 1] * self._from_spare_noise
+        if coordinates.inputs.has_orthogonal_noise:
+            noise = noise + joint[..., size : size + 1, size : size + 1] * self._from_orthogonal_noise
         return noise
 
 
 @dataclass(frozen=True)
 class SampledRows:
-    """The `noise` of plain row sampling in a modal frame, with its parts laid open for the solvers.
+    """The `noise` of plain row sampling in a modal coordinates, with its parts laid open for the solvers.
 
     On z alone it is Z ↦ entrywise ⊙ Z + Σ_i variance_i (x_iᵀ Z x_i) x_i x_iᵀ. A step is `gain` times the gradient.
     """
 
     noise: Callable[[Array], Array]
-    frame: Frame
+    coordinates: Frame
     weights: Weights
     gain: Scalar
 
@@ -82,73 +84,81 @@ class SampledRows:
 
     @property
     def count(self) -> int:
-        return self.frame.design.n
+        return self.coordinates.design.n
 
     @property
     def variance(self) -> Array:
         return self.weights.variance * self.gain * self.gain
 
     def entrywise(self) -> Array:
-        rates = self.frame.eigenvalues * self.gain
+        rates = self.coordinates.eigenvalues * self.gain
         return np.outer(rates * self.weights.coupling, rates)
 
     def scaled_rows(self, factors: Array) -> Array:
         """Return a new matrix of the rows x_i ⊙ factors."""
-        frame, design = self.frame, self.frame.design
-        rows, lift = np.empty((design.n, frame.size)), frame.lift * factors
+        coordinates, design = self.coordinates, self.coordinates.design
+        rows, lift = np.empty((design.n, coordinates.size)), coordinates.lift * factors
         for block in design.blocks:
-            np.matmul(frame.X(block), lift, out=rows[design.rows(block)])
+            np.matmul(coordinates.X(block), lift, out=rows[design.rows(block)])
         return rows
 
     @property
     def residuals_are_the_source(self) -> bool:
         """Whether S_0 is the sum over rows alone. Under decay the mean gradient at the target has a part in it."""
-        return bool(self.frame.ridge == 0 or self.weights.coupling == 0)
+        return bool(self.coordinates.ridge == 0 or self.weights.coupling == 0)
 
     def squared_residuals(self) -> Array:
-        frame = self.frame
-        return np.concatenate([frame.inputs.squares(frame.residual(block), block) for block in frame.design.blocks])
+        coordinates = self.coordinates
+        return np.concatenate(
+            [coordinates.inputs.squares(coordinates.residual(block), block) for block in coordinates.design.blocks]
+        )
 
     def ceiling(self) -> Array:
         """Return a diagonal that the noise of the identity is below: no row is longer than the longest."""
-        frame, design, mean = self.frame, self.frame.design, self.weights.mean
-        ratios = self.variance if mean is None else self.variance / np.where(mean == 0, frame.arithmetic.one, mean)
+        coordinates, design, mean = self.coordinates, self.coordinates.design, self.weights.mean
+        ratios = (
+            self.variance if mean is None else self.variance / np.where(mean == 0, coordinates.arithmetic.one, mean)
+        )
         longest = max(
             (row_products(X, X) * design.part(ratios, block)).max()
-            for block, X in zip(design.blocks, map(frame.X, design.blocks), strict=True)
+            for block, X in zip(design.blocks, map(coordinates.X, design.blocks), strict=True)
         )
-        return frame.eigenvalues * (longest + frame.eigenvalues * self.gain * self.gain * self.weights.coupling)
+        return coordinates.eigenvalues * (
+            longest + coordinates.eigenvalues * self.gain * self.gain * self.weights.coupling
+        )
 
 
-def entry_noise(frame: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> RankOneSum:
+def entry_noise(coordinates: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> RankOneSum:
     """Return the noise of a mask on the entries of the full gradient: it is row sampling with the rows of I."""
 
     def terms(extended: bool) -> Iterator[tuple[Array, Array, Array]]:
-        masked = dot(frame.lift, mean_form(extended))
+        masked = dot(coordinates.lift, mean_form(extended))
         full = masked if gradient.left is None else masked / gradient.left[:, None]
-        yield frame.project.T, full, gradient.weights.variance
+        yield coordinates.project.T, full, gradient.weights.variance
 
-    return RankOneSum(terms, frame.design.d, frame.size, repeats=False)
+    return RankOneSum(terms, coordinates.design.d, coordinates.size, repeats=False)
 
 
 class DropoutNoise:
     """The covariance of D Xᵀ W (X D beta − y): that of its mean given D, plus the mean of its covariance given D."""
 
-    def __init__(self, frame: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> None:
-        self._frame, self._gradient, self._mean_form = frame, gradient, mean_form
+    def __init__(self, coordinates: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> None:
+        self._coordinates, self._gradient, self._mean_form = coordinates, gradient, mean_form
         self._kept: Array = gradient.right
         self._dropped: Array = gradient.dropped
-        self._off_diagonal = gradient.gram * (1 - np.eye(frame.design.d))
+        self._off_diagonal = gradient.gram * (1 - np.eye(coordinates.design.d))
 
     def __call__(self, joint: Array) -> Array:
-        frame, extended = self._frame, joint.shape[-1] > self._frame.size
-        beta = np.hstack([frame.lift, frame.target]) if extended else frame.lift
+        coordinates, extended = self._coordinates, joint.shape[-1] > self._coordinates.size
+        beta = np.hstack([coordinates.lift, coordinates.target]) if extended else coordinates.lift
         with_beta = dot(joint, beta.T)
         second = dot(beta, with_beta)
         noise = self._from_columns(joint, with_beta, second, extended)
         if self._gradient.weights.random:
-            noise = noise + sum(self._from_rows(block, joint, beta, with_beta, second) for block in frame.design.blocks)
-        return congruent(frame.project, noise)
+            noise = noise + sum(
+                self._from_rows(block, joint, beta, with_beta, second) for block in coordinates.design.blocks
+            )
+        return congruent(coordinates.project, noise)
 
     def _from_columns(self, joint: Array, with_beta: Array, second: Array, extended: bool) -> Array:
         """With δ = D − p, Ḡ the Gram matrix off its diagonal and p ⊙ a the mean, entry i of the gradient deviates by
@@ -156,7 +166,7 @@ class DropoutNoise:
         δ_i a_i + p_i Σ_j Ḡ_ij beta_j δ_j + δ_i Σ_j Ḡ_ij beta_j δ_j, whose last term is uncorrelated with the others.
         """
         variance, coupled = self._kept * self._dropped, self._off_diagonal * self._kept
-        a = dot(self._frame.lift, self._mean_form(extended)) / self._kept[:, None]
+        a = dot(self._coordinates.lift, self._mean_form(extended)) / self._kept[:, None]
         spread, squared = diagonal(second) * variance, self._off_diagonal * self._off_diagonal
         noise = plus_transpose((row_products(a, with_beta.mT) * variance)[..., None] * coupled)
         noise = (
@@ -166,20 +176,20 @@ class DropoutNoise:
 
     def _from_rows(self, block: int, joint: Array, beta: Array, with_beta: Array, second: Array) -> Array:
         """Return Σ_i v_i x_ia x_ib E[D_a D_b (x_iᵀ D beta − y_i)²], by conditioning on D_a = D_b = 1."""
-        frame, kept, dropped = self._frame, self._kept, self._dropped
-        X, size = frame.X(block), frame.size
+        coordinates, kept, dropped = self._coordinates, self._kept, self._dropped
+        X, size = coordinates.X(block), coordinates.size
         squares, misfit = X * X, dot(X * kept, beta)
         square_of_beta = diagonal(second)
         loss = (square_of_beta * kept * dropped) @ squares.T
         if joint.shape[-1] > size:
-            misfit[:, size:] -= frame.inputs.full_response(block)
-            if frame.inputs.has_spare:
-                loss = loss + joint[..., size, size : size + 1] * frame.inputs.spare(block)
+            misfit[:, size:] -= coordinates.inputs.full_response(block)
+            if coordinates.inputs.has_orthogonal_noise:
+                loss = loss + joint[..., size, size : size + 1] * coordinates.inputs.orthogonal_variance(block)
         loss = loss + row_products(dot(misfit, joint), misfit)
         # How the squared misfit of row i changes once column a is known to be kept.
         gain = dot(misfit, with_beta) * X * (2 * dropped)
         gain = gain + squares * (square_of_beta * dropped * (dropped - kept))[..., None, :]
-        variance = frame.design.part(self._gradient.weights.variance, block)
+        variance = coordinates.design.part(self._gradient.weights.variance, block)
         weighted = X.T * variance
         common, one_sided = dot(weighted * loss[..., None, :], X), dot(weighted, X * gain)
         both = second * (dot(squares.T * variance, squares) * np.outer(2 * dropped, dropped))

@@ -17,41 +17,45 @@ from .sampling import MeanGradient
 
 
 class BuiltinStep:
-    """A recipe in a frame. `row_noise`, the sum over rows at variance one, can be shared by schemes in one frame."""
+    """The step of a built-in scheme at any step size. Schemes with the same coordinates share `row_noise`."""
 
-    def __init__(self, frame: Frame, recipe: Recipe, row_noise: RowNoise) -> None:
-        self.frame, self.recipe, self.arithmetic = frame, recipe, frame.arithmetic
-        own = recipe is frame.gradient.recipe
-        self.gradient = frame.gradient if own else MeanGradient(self.arithmetic, frame.design, frame.X, recipe)
+    def __init__(self, coordinates: Frame, recipe: Recipe, row_noise: RowNoise) -> None:
+        self.coordinates, self.recipe, self.arithmetic = coordinates, recipe, coordinates.arithmetic
+        own = recipe is coordinates.gradient.recipe
+        self.gradient = (
+            coordinates.gradient if own else MeanGradient(self.arithmetic, coordinates.design, coordinates.X, recipe)
+        )
         self.weights = self.gradient.weights
         self.mean_form = cache(self._mean_form)
         self._spread = self._choose_spread(row_noise)
 
     def _choose_spread(self, row_noise: RowNoise) -> Callable[[Array], Array]:
-        frame, variance = self.frame, self.weights.variance
+        coordinates, variance = self.coordinates, self.weights.variance
         if self.recipe.dropout:
-            return DropoutNoise(frame, self.gradient, self.mean_form)
+            return DropoutNoise(coordinates, self.gradient, self.mean_form)
         if not self.weights.random:
-            return lambda joint: joint[..., : frame.size, : frame.size] * 0
+            return lambda joint: joint[..., : coordinates.size, : coordinates.size] * 0
         if self.recipe.entries:
-            return entry_noise(frame, self.gradient, self.mean_form)
+            return entry_noise(coordinates, self.gradient, self.mean_form)
         if self.weights.mean is not None:
-            return RowNoise(frame, variance)
+            return RowNoise(coordinates, variance)
         return lambda joint: row_noise(joint) * variance
 
     def _mean_form(self, extended: bool) -> Array:
         """Return the mean gradient, over its level, as a function of z, or of (z, w)."""
-        frame = self.frame
+        coordinates = self.coordinates
         if not extended:
             return (
-                self.arithmetic.eye(frame.size) * frame.eigenvalues if frame.modal else self.gradient(frame.lift, None)
+                self.arithmetic.eye(coordinates.size) * coordinates.eigenvalues
+                if coordinates.modal
+                else self.gradient(coordinates.lift, None)
             )
-        if frame.modal:
-            at_target = dot(frame.project, frame.target) * -frame.ridge
-        elif frame.inputs.has_spare and self.gradient.row_weights is not None:
-            raise too_much_noise(frame.design)
+        if coordinates.modal:
+            at_target = dot(coordinates.project, coordinates.target) * -coordinates.ridge
+        elif coordinates.inputs.has_orthogonal_noise and self.gradient.row_weights is not None:
+            raise too_much_noise(coordinates.design)
         else:
-            at_target = self.gradient(frame.target, frame.inputs.full_response)
+            at_target = self.gradient(coordinates.target, coordinates.inputs.full_response)
         return np.hstack([self.mean_form(False), at_target])
 
     def gradient_noise(self, joint: Array) -> Array:
@@ -59,26 +63,26 @@ class BuiltinStep:
         noise = self._spread(joint)
         if self.weights.coupling == 0:
             return noise
-        return noise + congruent(self.mean_form(joint.shape[-1] > self.frame.size), joint) * self.weights.coupling
+        return noise + congruent(self.mean_form(joint.shape[-1] > self.coordinates.size), joint) * self.weights.coupling
 
     def initial(self) -> Array:
         """Return z before the first step."""
-        error = self.frame.first_error
+        error = self.coordinates.first_error
         return error if self.recipe.momentum is None else np.vstack([error, -self._resting_velocity()])
 
     def _resting_velocity(self) -> Array:
         """Return the velocity that z is measured from: the one that cancels the outer decay at the target."""
-        frame = self.frame
-        decay = self.arithmetic.number(self.recipe.outer_decay, "outer decay") if frame.modal else 0
-        return dot(frame.project, frame.target) * -decay
+        coordinates = self.coordinates
+        decay = self.arithmetic.number(self.recipe.outer_decay, "outer decay") if coordinates.modal else 0
+        return dot(coordinates.project, coordinates.target) * -decay
 
     def system(self, alpha: Scalar) -> System:
-        frame, size = self.frame, self.frame.size
+        coordinates, size = self.coordinates, self.coordinates.size
         own, gain = self.recipe.linear_system(self.arithmetic, alpha)
         gain = gain * self.weights.level
         delta, drift = self.around(own, gain, self.mean_form(False)), None
-        if not frame.modal:
-            drift = stacked(own[:, 0], frame.target) + stacked(gain, self.mean_form(True)[:, size:])
+        if not coordinates.modal:
+            drift = stacked(own[:, 0], coordinates.target) + stacked(gain, self.mean_form(True)[:, size:])
 
         def noise(joint: Array) -> Array:
             if len(gain) == 1:
@@ -86,16 +90,18 @@ class BuiltinStep:
             seen = np.r_[:size, 2 * size : joint.shape[-1]]
             return _blocks(np.outer(gain, gain), self.gradient_noise(joint[..., seen[:, None], seen]))
 
-        rows = frame.design.n if self.weights.random and not self.recipe.entries else 0
-        cost = (rows + 2 * frame.design.d) * size * size * (12 if self.recipe.dropout else 4)
-        symmetric = frame.modal and len(gain) == 1 and not (frame.leaks and frame.ridge != 0)
+        rows = coordinates.design.n if self.weights.random and not self.recipe.entries else 0
+        cost = (rows + 2 * coordinates.design.d) * size * size * (12 if self.recipe.dropout else 4)
+        symmetric = (
+            coordinates.modal and len(gain) == 1 and not (coordinates.moves_along_kernel and coordinates.ridge != 0)
+        )
         plain_rows = symmetric and rows and not self.recipe.dropout
-        structured = SampledRows(noise, frame, self.weights, gain[0]) if plain_rows else noise
+        structured = SampledRows(noise, coordinates, self.weights, gain[0]) if plain_rows else noise
         return System(self.arithmetic, delta, drift, structured, cost, symmetric)
 
     def around(self, own: Array, gain: Array, curvature: Array) -> Array:
         """Return `delta` for a gradient that is `curvature` times the first part of z."""
-        size = self.frame.size
+        size = self.coordinates.size
         delta = _blocks(own, self.arithmetic.eye(size))
         delta[:, :size] += stacked(gain, curvature)
         return delta

@@ -24,27 +24,27 @@ AMPLE_MARGIN = 0.01
 class LongRun:
     def __init__(self, dynamics: Dynamics) -> None:
         self._dynamics, self._arithmetic, self._model = dynamics, dynamics.arithmetic, dynamics.model
-        self._frame = dynamics.model.frame
+        self._coordinates = dynamics.model.coordinates
 
     @cached_property
     def _system(self) -> System:
         return self._dynamics.recurring()
 
     def _beta_part(self, second: Array) -> Array:
-        lasting, size = self._model.lasting, self._frame.size
-        return second[:size, :size] if lasting is None else congruent(lasting[:size], second)
+        contracting_subspace, size = self._model.contracting_subspace, self._coordinates.size
+        return second[:size, :size] if contracting_subspace is None else congruent(contracting_subspace[:size], second)
 
     @cached_property
     def _mean(self) -> Array:
         """E[z | w] at the fixed point, which only shuffling moves away from zero."""
         system = self._system
         if system.drift is None:
-            return self._arithmetic.zeros(system.size, self._frame.inputs.columns)
+            return self._arithmetic.zeros(system.size, self._coordinates.inputs.columns)
         return self._arithmetic.solve(-system.delta, system.drift)
 
     @cached_property
     def _second(self) -> Array:
-        system, inputs = self._system, self._frame.inputs
+        system, inputs = self._system, self._coordinates.inputs
         if by_rows := row_space.solver_from_residuals(system):
             with suppress(Stalled):
                 return by_rows.from_residuals()
@@ -58,10 +58,10 @@ class LongRun:
         )
 
     def fixed_point(self) -> Array:
-        dynamics, size = self._dynamics, self._frame.size
+        dynamics, size = self._dynamics, self._coordinates.size
         if not self._system.size:
             return self._arithmetic.zeros(size, size)
-        if self._model.leaks:
+        if self._model.moves_along_kernel:
             return self._left_in_kernel()
         if dynamics.average_from is None:
             return self._beta_part(self._second)
@@ -69,7 +69,7 @@ class LongRun:
             return self._arithmetic.zeros(size, size)
         within_epoch = [system.step_mean(self._mean)[:size] for system in dynamics.plain_epoch()]
         bias: Array = sum(within_epoch) / len(within_epoch)
-        return self._frame.inputs.product(bias, bias)
+        return self._coordinates.inputs.product(bias, bias)
 
     def _left_in_kernel(self) -> Array:
         """On the range the error dies out. What its noise pushed into the kernel on the way stays there."""
@@ -79,20 +79,20 @@ class LongRun:
                 "This rule's mean step leaves a direction of the state as it is, so its limit depends on the path. "
                 "Ask for second_moment(k) at a large k, or drop any dependent columns of X and any constant state."
             )
-        first = self._frame.inputs.product(model.initial(), model.initial())
-        lasting: Array = model.lasting
-        visited = stationary.solver(self._system)(congruent(lasting.T, first))
-        kernel = np.arange(self._frame.rank, self._frame.size)
+        first = self._coordinates.inputs.product(model.initial(), model.initial())
+        contracting_subspace: Array = model.contracting_subspace
+        visited = stationary.solver(self._system)(congruent(contracting_subspace.T, first))
+        kernel = np.arange(self._coordinates.rank, self._coordinates.size)
         rest = np.setdiff1d(np.arange(system.size), kernel)
-        ending = self._arithmetic.zeros(self._frame.size, system.size)
+        ending = self._arithmetic.zeros(self._coordinates.size, system.size)
         ending[kernel, kernel] += 1
         onward = self._arithmetic.solve(system.delta[np.ix_(rest, rest)].T, system.delta[np.ix_(kernel, rest)].T)
         ending[np.ix_(kernel, rest)] = -onward.T
-        return congruent(ending, first + system.noise(congruent(lasting, visited)))
+        return congruent(ending, first + system.noise(congruent(contracting_subspace, visited)))
 
     def scaled_limit(self) -> Array:
         """Return lim k A_k of the average: the noise at the fixed point, as seen through delta⁻¹."""
-        if self._dynamics.epoch or self._model.leaks:
+        if self._dynamics.epoch or self._model.moves_along_kernel:
             cause = (
                 "Shuffling biases the iterates" if self._dynamics.epoch else "This scheme moves along the kernel of X"
             )
@@ -102,7 +102,7 @@ class LongRun:
         system, solve = self._system, self._arithmetic.solve
         if not system.size:
             return self.fixed_point()
-        noise = system.noise(self._frame.inputs.joint(self._second, self._mean))
+        noise = system.noise(self._coordinates.inputs.joint(self._second, self._mean))
         return self._beta_part(solve(system.delta, solve(system.delta, noise).T))
 
     @cached_property
@@ -129,21 +129,21 @@ class LongRun:
 
     def _noise_level(self, model: BuiltinModel) -> Scalar:
         """Return about one over the step size at which the noise alone makes the steps unstable."""
-        size, momentum = model.frame.size, model.step.recipe.momentum
+        size, momentum = model.coordinates.size, model.step.recipe.momentum
         noise = model.step.gradient_noise(self._arithmetic.eye(size)).trace() * model.step.weights.level
         friction = self._arithmetic.number(1 - momentum.momentum if momentum else 1, "friction")
-        return noise / (model.frame.eigenvalues.sum() + size * model.frame.ridge) / friction
+        return noise / (model.coordinates.eigenvalues.sum() + size * model.coordinates.ridge) / friction
 
     def _scan(self, system_at: Callable[[Scalar], System]) -> Scalar:
         model, one = self._model, self._arithmetic.one
         if not self._unit.size:
             return one * 0
         if isinstance(model, BuiltinModel) and not self._dynamics.epoch:
-            curvature = model.step.weights.level * (model.frame.eigenvalues[0] + model.frame.ridge)
+            curvature = model.step.weights.level * (model.coordinates.eigenvalues[0] + model.coordinates.ridge)
             found = first_unstable(system_at, 1 / (2 * curvature + self._noise_level(model)), 2)
         else:
             # Epochs and users' rules can be unstable in narrow ranges, so they are scanned finely.
-            found = first_unstable(system_at, 1 / (4 * (self._frame.metric.trace() or one)), 1.125)
+            found = first_unstable(system_at, 1 / (4 * (self._coordinates.metric.trace() or one)), 1.125)
         return one * 0 if found is None else 1 / found
 
     @cached_property
@@ -174,12 +174,14 @@ class LongRun:
                 "L⁻¹Q sets the threshold of built-in schemes with independent steps and no momentum; got "
                 f"{self._dynamics.problem.scheme}. Ask about such a scheme, as FixedBatch(32)."
             )
-        mode, frame, weights = self._beta_part(self._pencil.top[1]), model.frame, model.step.weights
+        mode, coordinates, weights = self._beta_part(self._pencil.top[1]), model.coordinates, model.step.weights
         if model.step.recipe.dropout or model.step.recipe.entries:
             return mode, None, None
-        pulled = dot(mode * (frame.eigenvalues * (1 + weights.coupling) + frame.ridge), mode)
+        pulled = dot(mode * (coordinates.eigenvalues * (1 + weights.coupling) + coordinates.ridge), mode)
         alone, together = (
-            np.concatenate([row_products(dot(rows, matrix), rows) for rows in map(frame.rows, frame.design.blocks)])
+            np.concatenate(
+                [row_products(dot(rows, matrix), rows) for rows in map(coordinates.rows, coordinates.design.blocks)]
+            )
             for matrix in (mode, pulled)
         )
         own = alone * alone * weights.variance

@@ -60,7 +60,7 @@ class Dynamics:
     def _averaging(self, k: int, system: System) -> System:
         if self.average_from is None:
             return system
-        return system.with_sum(self.model.frame.size, accumulate=k >= self.average_from)
+        return system.with_sum(self.model.coordinates.size, accumulate=k >= self.average_from)
 
     def _stretch(self, time: int) -> tuple[int, float]:
         """Return the first time with the same system as this one, and the first later time with another."""
@@ -74,7 +74,7 @@ class Dynamics:
     def _systems_of_epoch(self, number: int) -> list[System]:
         assert self.epoch is not None
         first = number * self.epoch.length
-        size = self._state_size + (0 if self.average_from is None else self.model.frame.size)
+        size = self._state_size + (0 if self.average_from is None else self.model.coordinates.size)
         return self.epoch.systems(
             lambda j: self.alpha(first + j), lambda j, batch: self._averaging(first + j, batch), size, with_data=True
         )
@@ -82,7 +82,7 @@ class Dynamics:
     @property
     def _state_size(self) -> int:
         assert isinstance(self.model, BuiltinModel)
-        return self.model.frame.size * (2 if self.model.step.recipe.momentum else 1)
+        return self.model.coordinates.size * (2 if self.model.step.recipe.momentum else 1)
 
     def _timeline(self, time: int) -> tuple[System, float]:
         first, end = self._stretch(time)
@@ -94,7 +94,7 @@ class Dynamics:
 
     def state(self, kind: MomentKind, k: int) -> StateMoments:
         """Return the moments of beta_k − target, or of the average's error, in the model's coordinates."""
-        inputs, size = self.model.frame.inputs, self.model.frame.size
+        inputs, size = self.model.coordinates.inputs, self.model.coordinates.size
         if kind not in self._paths:
             initial = self._initial if self.average_from is None else np.vstack([self._initial[:size], self._initial])
             self._paths[kind] = Path(self._timeline, inputs, kind, initial, stepwise=self.scheduled)
@@ -117,7 +117,7 @@ class Dynamics:
         return self.epoch.systems(lambda _: size, lambda _, batch: batch, self._state_size, with_data=alpha is None)
 
     def recurring(self, alpha: Scalar | None = None) -> System:
-        """Return the step or epoch that repeats for ever, before any averaging and on its lasting part.
+        """Return the step or epoch that repeats for ever, before any averaging and on its contracting_subspace part.
 
         At another step size than the problem's it is good for its linear part only.
         """
@@ -130,4 +130,4 @@ class Dynamics:
             system = self.plain_epoch(alpha)[-1]
         else:
             system = self.constant if alpha is None else self.model.system(alpha, self._fixed_rule)
-        return system if self.model.lasting is None else system.restricted(self.model.lasting)
+        return system if self.model.contracting_subspace is None else system.restricted(self.model.contracting_subspace)

@@ -26,7 +26,7 @@ class Epoch:
     """The systems that go through the first 1, 2, ... batches of an epoch."""
 
     def __init__(self, step: BuiltinStep, law: Shuffle) -> None:
-        self._step, self._frame, self._arithmetic, self._n = step, step.frame, step.arithmetic, law.size
+        self._step, self._coordinates, self._arithmetic, self._n = step, step.coordinates, step.arithmetic, law.size
         self._batches = law.batches if law.size <= _MAX_ROWS else None
         self.length = law.size // law.count if law.last == "drop" else -(-law.size // law.count)
 
@@ -41,26 +41,28 @@ class Epoch:
         if self._batches is None or operations * slowdown > _MAX_OPERATIONS or most * entries > _MAX_ENTRIES:
             raise TooManyOrders(
                 f"Shuffled epochs have exact moments for about a dozen rows and a few columns; got {n} rows and "
-                f"{self._frame.design.d} columns. Use numeric.simulate."
+                f"{self._coordinates.design.d} columns. Use numeric.simulate."
             )
 
     def _batch(self, rows: Array, weight: Scalar, alpha: Scalar, residual: Array | None) -> System:
-        step, frame = self._step, self._frame
+        step, coordinates = self._step, self._coordinates
         own, gain = step.recipe.linear_system(self._arithmetic, alpha)
         drift = None
         if residual is not None:
-            at_rest = step.mean_form(True)[:, frame.size :] * step.weights.level
+            at_rest = step.mean_form(True)[:, coordinates.size :] * step.weights.level
             drift = stacked(gain, -dot(rows.T, residual) * weight - at_rest)
         return System(self._arithmetic, step.around(own, gain, dot(rows.T, rows) * weight), drift, np.asarray, 0)
 
     def systems(self, alpha_at: Callable[[int], Scalar], wrap: Wrap, size: int, with_data: bool) -> list[System]:
         """Return them for one step size per batch, where `wrap` may enlarge batch j's system to `size` numbers."""
-        frame, arithmetic = self._frame, self._arithmetic
+        coordinates, arithmetic = self._coordinates, self._arithmetic
         self._check_size(size, size)
-        width = size + (frame.inputs.columns if with_data else 0)
+        width = size + (coordinates.inputs.columns if with_data else 0)
         self._check_size(size, width)
-        rows = np.vstack([frame.rows(block) for block in frame.design.blocks])
-        residual = np.vstack([frame.residual(block) for block in frame.design.blocks]) if with_data else None
+        rows = np.vstack([coordinates.rows(block) for block in coordinates.design.blocks])
+        residual = (
+            np.vstack([coordinates.residual(block) for block in coordinates.design.blocks]) if with_data else None
+        )
         layer = _Layer(np.zeros(1, int), arithmetic.zeros(1, size, width), arithmetic.zeros(1, *[size * width] * 2))
         systems, used = [], 0
         for j, (length, weight) in enumerate(self._batches or []):

@@ -35,7 +35,7 @@ class Inputs:
             self.sigma = arithmetic.number(problem.y.sigma, "sigma")
             self.directions = directions() if self.sigma != 0 else None
         self.response_columns = 1 + (self.directions(0).shape[1] if self.directions else 0)
-        self.has_spare = self.directions is not None and self.response_columns <= design.n
+        self.has_orthogonal_noise = self.directions is not None and self.response_columns <= design.n
         """Whether there is noise outside the directions. It is independent of w, so only its variance matters."""
         self.columns = self.response_columns + (0 if problem.start_covariance is None else design.d)
         self.moment = arithmetic.eye(self.columns)
@@ -62,7 +62,7 @@ class Inputs:
         missing = self.columns - leading.shape[1]
         return np.hstack([leading, self.arithmetic.zeros(len(leading), missing)]) if missing else leading
 
-    def spare(self, block: int) -> Array:
+    def orthogonal_variance(self, block: int) -> Array:
         """Return the variance, row by row, of the noise outside the directions."""
         assert self.directions is not None
         directions = self.directions(block)
@@ -71,7 +71,7 @@ class Inputs:
     def squares(self, residual: Array, block: int) -> Array:
         """Return E[r_i²] for a block of residuals, with the noise outside the directions."""
         squares = row_products(dot(residual, self.moment), residual)
-        return squares + self.spare(block) if self.has_spare else squares
+        return squares + self.orthogonal_variance(block) if self.has_orthogonal_noise else squares
 
     def product(self, a: Array, b: Array) -> Array:
         """Return E[a bᵀ]."""

@@ -117,8 +117,8 @@ class _InputMoments:
         if not a == b == self._rule.step.y:
             yield [(left @ right.T, (_STACK, i, j))], []
             return
-        if inputs.has_spare:
-            # The spare noise has covariance σ²I, less the part along the directions.
+        if inputs.has_orthogonal_noise:
+            # The orthogonal noise has covariance σ²I, less the part along the directions.
             size = self._rule.size
             weight, along = self._stack[:, size, size], slice(size + 1, size + inputs.response_columns)
             left[..., along] -= weight[:, None, None] * right[:, along]

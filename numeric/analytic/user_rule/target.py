@@ -22,12 +22,12 @@ _BITS_FOR_RANK = 700
 
 
 class GeneralModel:
-    """A model that is its own frame: z is the state less the fixed point of its mean, in the user's coordinates."""
+    """A user's rule on one data set: its target, kernel and step, for z = state − the fixed point of its mean."""
 
     def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, varies: bool) -> None:
         self.arithmetic, self._design, self._problem, self._varies = arithmetic, design, problem, varies
         self._X = design.reader(arithmetic)
-        self.frame, self.size = self, design.d
+        self.coordinates, self.size = self, design.d
         self.lift = self.project = arithmetic.eye(design.d)
         self._rule = self._traced(problem.steady)
         self._alpha = arithmetic.number(1 if problem.scheduled else problem.alpha, "alpha")
@@ -132,7 +132,7 @@ class GeneralModel:
         return self.system(self._alpha).noise(joint)
 
     @cached_property
-    def lasting(self) -> Array | None:
+    def contracting_subspace(self) -> Array | None:
         """The range of delta if the noise stays in it; else the complement of the kernel, if that acts on nothing."""
         kernel = self._kernel
         if not kernel.size:
@@ -147,14 +147,14 @@ class GeneralModel:
         return orthonormal(self.arithmetic, self._mean.delta[self._pivots[0]].T)
 
     @cached_property
-    def leaks(self) -> bool:
+    def moves_along_kernel(self) -> bool:
         return bool(self._kernel.size) and (self._outside_range(self._any_noise) or self._outside_range(self.initial()))
 
     def initial(self) -> Array:
         return self._rule.first_state(self.inputs) - self._centre
 
     def system(self, alpha: Scalar, scheme: Scheme | None = None) -> System:
-        if self._varies and self.inputs.has_spare and self._design.n > MAX_ROWS_WITH_ALL_NOISE:
+        if self._varies and self.inputs.has_orthogonal_noise and self._design.n > MAX_ROWS_WITH_ALL_NOISE:
             raise too_much_noise(self._design)
         rule = self._rule if scheme is None or scheme is self._problem.steady else self._traced(scheme)
         return rule.system(alpha, lambda: (self.inputs, self._centre), drifts=self._varies)
