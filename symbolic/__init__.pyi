@@ -13,6 +13,7 @@ from .model import DropoutMinibatch as DropoutMinibatch
 from .model import Finite as Finite
 from .model import FixedBatch as FixedBatch
 from .model import GradientDescent as GradientDescent
+from .model import InputDropout as InputDropout
 from .model import InputError as InputError
 from .model import Law as Law
 from .model import LimitError as LimitError
@@ -24,6 +25,7 @@ from .model import Multinomial as Multinomial
 from .model import NoExactAnswerError as NoExactAnswerError
 from .model import Normal as Normal
 from .model import OneOf as OneOf
+from .model import OnePass as OnePass
 from .model import PrecisionError as PrecisionError
 from .model import RandomStart as RandomStart
 from .model import Scheme as Scheme

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, InputError, NoExactAnswerError, exact_number
+from symbolic.model import Diag, InputError, NoExactAnswerError, exact_number, written_out
 
 from .linalg.elimination import determinant, solve_uniquely
 from .linalg.matrix import Matrix
@@ -70,8 +70,8 @@ class ExactEvaluator:
                 return reduce(operator.add, (matrix[i : i + 1, i : i + 1] for i in range(matrix.rows)))
             case sp.Determinant():
                 return determinant(self(expression.arg))
-            case sp.Sum() | sp.Product():
-                return self(_written_out(expression))
+            case sp.Sum() | sp.Product() if (terms := written_out(expression)) != expression:
+                return self(terms)
             case sp.Pow() | sp.Function() | sp.Max() | sp.Min() if all(isinstance(a, sp.Expr) for a in expression.args):
                 arguments = [self._fixed(argument, expression).to_sympy()[0] for argument in expression.args]
                 return Matrix.of(_exact(expression.func(*arguments)))
@@ -96,13 +96,6 @@ class ExactEvaluator:
 
 def _exact(number: sp.Expr) -> sp.Expr:
     return exact_number(number, "A number in the update rule")
-
-
-def _written_out(expression: sp.Sum | sp.Product) -> sp.Expr:
-    *inner, (index, first, last) = expression.limits
-    body = expression.func(expression.function, *inner) if inner else expression.function
-    terms = [body.xreplace({index: sp.Integer(i)}) for i in range(first, last + 1)]
-    return (sp.Add if isinstance(expression, sp.Sum) else sp.Mul)(*terms)
 
 
 def _no_polynomial(expression: sp.Basic) -> NoExactAnswerError:

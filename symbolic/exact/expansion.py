@@ -18,7 +18,7 @@ from .limits import MAX_MASK_ENTRIES, MAX_MASK_PRODUCTS, MAX_STATE, MAX_STEP_TER
 from .linalg.matrix import Matrix
 from .linalg.products import objects
 from .linalg.rings import Ring, ring_of
-from .templates import traced
+from .templates import template
 
 MaskEntry = tuple[int, int, int]
 """The number of a mask, a row and a column."""
@@ -42,30 +42,30 @@ class Expansion:
 
 def expand_step(inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> Expansion:
     """Return one step of `scheme` on the data of `inputs`."""
-    trace = traced(scheme, inputs.X.rows, inputs.X.columns)
-    step, size = trace.step, sum(int(part.rows) for part in trace.step.state)
+    step, numbers = template(scheme, inputs.trace)
+    laws, size = list(step.masks.values()), sum(int(part.rows) for part in step.state)
     check_count(size, MAX_STATE, "entries in the state")
-    random_entries = sum(law.shape[0] * (1 if law.diagonal else law.shape[1]) for law in trace.laws)
+    random_entries = sum(law.shape[0] * (1 if law.diagonal else law.shape[1]) for law in laws)
     check_count(random_entries, MAX_MASK_ENTRIES, "random entries in the masks")
     check_count(random_entries * size**2, MAX_STEP_TERMS, "terms in a step (mask entries × entries of the state²)")
-    entries = [(number, i, j) for number, law in enumerate(trace.laws) for i, j in _places(law)]
+    entries = [(number, i, j) for number, law in enumerate(laws) for i, j in _places(law)]
     values = {step.X: inputs.X} | {
-        placeholder: Matrix.of(value) for placeholder, value in {step.alpha: alpha, **trace.numbers}.items()
+        placeholder: Matrix.of(value) for placeholder, value in {step.alpha: alpha, **numbers}.items()
     }
     unknowns = _Unknowns(entries, size, inputs, list(values.values()))
     values[step.y] = inputs.response @ unknowns.sources
-    for number, (mask, law) in enumerate(zip(step.masks, trace.laws, strict=True)):
+    for number, (mask, law) in enumerate(zip(step.masks, laws, strict=True)):
         values[mask] = unknowns.mask(number, law)
     start = 0
     for part in step.state:
         values[part] = unknowns.state[start : (start := start + int(part.rows))]
     updated = Matrix.stack(list(map(ExactEvaluator(values), step.updated)))
-    return Expansion(trace.laws, *unknowns.collect(updated, trace.laws, scheme), size)
+    return Expansion(laws, *unknowns.collect(updated, laws, scheme), size)
 
 
 def expand_start(inputs: ExactInputs, scheme: Scheme) -> Matrix:
     """Return the matrix R for which the first state of `scheme` is R w."""
-    step = traced(scheme, inputs.X.rows, inputs.X.columns).step
+    step = template(scheme, inputs.trace)[0]
     if all(part == step.beta0 or isinstance(part, sp.ZeroMatrix) for part in step.initial):
         width = inputs.start.columns
         parts = [inputs.start if part == step.beta0 else Matrix.zeros(int(part.rows), width) for part in step.initial]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symbolic.model import LinearModel, Numbers, Problem
+from symbolic.model import LinearModel, Numbers, Problem, StepTracer
 
 from .limits import MAX_ROWS, MAX_STATE, check_count
 from .linalg.matrix import Matrix
@@ -14,7 +14,9 @@ from .linalg.matrix import Matrix
 
 @dataclass(frozen=True)
 class ExactInputs:
-    """Everything that a run draws once is in the vector w = (1, noise, beta_0 - E[beta_0]), less the fixed parts.
+    """A problem's design, response and start as exact matrices.
+
+    Everything that a run draws once is in the vector w = (1, noise, beta_0 - E[beta_0]), less the fixed parts.
 
     Then y = response w and beta_0 = start w, and `spread` is E[w w^T].
     """
@@ -23,6 +25,7 @@ class ExactInputs:
     response: Matrix
     start: Matrix
     spread: Matrix
+    trace: StepTracer
 
     @classmethod
     def of(cls, problem: Problem) -> ExactInputs:
@@ -41,13 +44,13 @@ class ExactInputs:
             covariance = problem.start_covariance.exact
             start += offset
             spread += offset.T @ Matrix.of(np.triu(covariance) + np.triu(covariance, 1).T) @ offset
-        return cls(X, response, start, spread)
+        return cls(X, response, start, spread, problem.trace)
 
     @classmethod
-    def without_data(cls, design: Numbers) -> ExactInputs:
+    def without_data(cls, design: Numbers, trace: StepTracer) -> ExactInputs:
         """Return y = 0 and beta_0 = 0, which is all that stability needs."""
         X = read_design(design)
-        return cls(X, Matrix.zeros(X.rows, 1), Matrix.zeros(X.columns, 1), Matrix.identity(1))
+        return cls(X, Matrix.zeros(X.rows, 1), Matrix.zeros(X.columns, 1), Matrix.identity(1), trace)
 
     def outer(self, left: Matrix, right: Matrix) -> Matrix:
         """Return E[(left w) (right w)^T]."""

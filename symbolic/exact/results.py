@@ -224,7 +224,7 @@ class ExactMoments:
 
     def _check_stable(self) -> None:
         cycle = self._repeated.cycle
-        stability = Stability(self.problem.X, repeated_scheme(self.problem.scheme))
+        stability = Stability(self.problem.X, repeated_scheme(self.problem.scheme), self.problem.trace)
         if stability.holds(cycle) is not False:
             return
         try:

@@ -8,14 +8,16 @@ from itertools import pairwise
 import sympy as sp
 
 from symbolic.model import (
-    Averaged,
     InputError,
     NoExactAnswerError,
     Numbers,
     PrecisionError,
     Scheme,
+    StepTracer,
+    changes_with_k,
     positive_number,
     read_scheme,
+    unaveraged,
 )
 
 from .expansion import expand_start
@@ -28,7 +30,6 @@ from .linalg.matrix import Matrix
 from .linalg.symmetric import congruence, packed, unpacked
 from .steps import StepTransitions
 from .transition import Transition
-from .walk import is_constant
 
 ALPHA = sp.Dummy("alpha", positive=True)
 
@@ -61,29 +62,28 @@ def threshold(X: object, scheme: Scheme) -> RealRoot:
 
 def repeated_scheme(scheme: object) -> Scheme:
     """Return the scheme whose steps repeat for ever: for an average, that of the iterates."""
-    inner = scheme.scheme if type(scheme) is Averaged else scheme
-    if not (isinstance(inner, Scheme) and is_constant(inner)):
+    if not isinstance(scheme, Scheme) or changes_with_k(unaveraged(scheme)):
         raise NoExactAnswerError(
             "A scheme or a step size that changes with k has no exact limit or threshold. "
             "Use second_moment(k), or numeric.simulate."
         )
-    return inner
+    return unaveraged(scheme)
 
 
 class Stability:
     """The stability of one scheme on one design, at any step size."""
 
-    def __init__(self, design: Numbers, scheme: Scheme) -> None:
-        self._design, self._scheme = design, scheme
+    def __init__(self, design: Numbers, scheme: Scheme, trace: StepTracer) -> None:
+        self._design, self._scheme, self._trace = design, scheme, trace
 
     @classmethod
     def read(cls, X: object, scheme: Scheme) -> Stability:
         design = Numbers.read(X, "X", 2)
-        return cls(design, repeated_scheme(read_scheme(scheme, design)))
+        return cls(design, repeated_scheme(read_scheme(scheme, design)), StepTracer(*design.shape))
 
     @cached_property
     def _inputs(self) -> ExactInputs:
-        return ExactInputs.without_data(self._design)
+        return ExactInputs.without_data(self._design, self._trace)
 
     def cycle(self, alpha: sp.Expr) -> Transition:
         """Return the transition of one step or epoch."""

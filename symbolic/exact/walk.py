@@ -4,20 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from symbolic.model import NoExactAnswerError, Problem, Scheme, Shuffle, Wrapper
+from symbolic.model import NoExactAnswerError, Problem, Shuffle
 
 from .expansion import expand_start
 from .inputs import ExactInputs
 from .limits import MAX_DIGITS, MAX_VARYING_STEPS, Forecast, check_count, check_work
 from .steps import NO_ROWS, Rows, StepTransitions
 from .transition import StateMoments, mixture
-
-
-def is_constant(scheme: object) -> bool:
-    """Return whether a scheme takes the same step at every k."""
-    if isinstance(scheme, Wrapper) and type(scheme).at is Wrapper.at:
-        return is_constant(scheme.scheme)
-    return isinstance(scheme, Scheme) and type(scheme).at is Scheme.at
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class Walk:
 
     def __init__(self, problem: Problem, inputs: ExactInputs) -> None:
         self._problem, self._inputs = problem, inputs
-        self.is_constant = not problem.scheduled and is_constant(problem.scheme)
+        self.is_constant = not problem.varies
         self.first_step = StepTransitions(inputs, *problem.step(0))
         self.start = StateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
         self._first = self._last = _Place(0, {NO_ROWS: self.start})
@@ -45,7 +38,7 @@ class Walk:
         place = self._last if self._last.k <= k else self._first
         step = self.first_step
         if self.is_constant and k >= step.period and (step.period == 1 or k - place.k > 2 * step.period):
-            place = self._leap(self._step_to(place, place.k + -place.k % step.period), k - k % step.period)
+            place = self._skip_to(self._step_to(place, place.k + -place.k % step.period), k - k % step.period)
         self._last = self._step_to(place, k)
         return mixture(list(self._last.given_rows.values()))
 
@@ -76,7 +69,7 @@ class Walk:
             )
         return step
 
-    def _leap(self, place: _Place, k: int) -> _Place:
+    def _skip_to(self, place: _Place, k: int) -> _Place:
         """Go through whole periods, squaring their transition for as long as that is cheaper than applying it."""
         moments, transition = place.given_rows[NO_ROWS], self.first_step.cycle
         left = (k - place.k) // self.first_step.period

@@ -1,9 +1,34 @@
 """The problem as data: schemes, the laws of their masks, the linear model and users' numbers. It holds no result."""
 
 from .errors import InputError, LimitError, NoExactAnswerError, PrecisionError, UnstableStepError
-from .laws import Bernoulli, BernoulliEntries, Finite, Law, Multinomial, Normal, OneOf, Shuffle, Subset
-from .matrices import Diag, Mask
-from .numbers import Floats, Numbers, Quantity, as_float, exact_number, positive_number, whole_number
+from .fields import settings, settings_key, with_fields, with_settings
+from .inspection import rounded_floats, scheme_key
+from .laws import Bernoulli, BernoulliEntries, Finite, Law, Multinomial, Normal, OneOf, Shuffle, Subset, UnitRows
+from .layering import (
+    changes_with_k,
+    innermost,
+    is_built_in,
+    layers,
+    period,
+    rows_per_step,
+    snapshot,
+    substituted,
+    unaveraged,
+    with_innermost,
+)
+from .matrices import Diag, Mask, subexpressions, written_out
+from .numbers import (
+    WRITTEN_DIGITS,
+    Floats,
+    Numbers,
+    Quantity,
+    as_float,
+    exact_number,
+    positive_number,
+    was_rounded,
+    whole_number,
+)
+from .precision import midpoint_fraction, working_precision
 from .problem import LinearModel, Problem, RandomStart, read_scheme
 from .scheme import Masks, Scheme, State
 from .schemes import (
@@ -12,15 +37,18 @@ from .schemes import (
     FixedBatch,
     GradientDescent,
     Minibatch,
+    OnePass,
     ShuffledEpochs,
     SimplifiedDropout,
     SingleColumn,
     SingleRow,
 )
-from .tracing import TracedStep, trace_step
-from .wrappers import Averaged, Momentum, RunningAverage, WeightDecay, Wrapper
+from .trace_cache import StepTracer, trace_step
+from .tracing import TracedStep
+from .wrappers import Averaged, InputDropout, Momentum, RunningAverage, WeightDecay, Wrapper
 
 __all__ = [
+    "WRITTEN_DIGITS",
     "Averaged",
     "Bernoulli",
     "BernoulliEntries",
@@ -31,6 +59,7 @@ __all__ = [
     "FixedBatch",
     "Floats",
     "GradientDescent",
+    "InputDropout",
     "InputError",
     "Law",
     "LimitError",
@@ -44,6 +73,7 @@ __all__ = [
     "Normal",
     "Numbers",
     "OneOf",
+    "OnePass",
     "PrecisionError",
     "Problem",
     "Quantity",
@@ -56,15 +86,38 @@ __all__ = [
     "SingleColumn",
     "SingleRow",
     "State",
+    "StepTracer",
     "Subset",
     "TracedStep",
+    "UnitRows",
     "UnstableStepError",
     "WeightDecay",
     "Wrapper",
     "as_float",
+    "changes_with_k",
     "exact_number",
+    "innermost",
+    "is_built_in",
+    "layers",
+    "midpoint_fraction",
+    "period",
     "positive_number",
     "read_scheme",
+    "rounded_floats",
+    "rows_per_step",
+    "scheme_key",
+    "settings",
+    "settings_key",
+    "snapshot",
+    "subexpressions",
+    "substituted",
     "trace_step",
+    "unaveraged",
+    "was_rounded",
     "whole_number",
+    "with_fields",
+    "with_innermost",
+    "with_settings",
+    "working_precision",
+    "written_out",
 ]

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy.functions.combinatorial.numbers import stirling
 
 from .errors import InputError, NoExactAnswerError
-from .numbers import Floats, Numbers, as_float, exact_number, positive_number
+from .numbers import Floats, Numbers, as_float, exact_number, positive_number, whole_or_symbol
 
 Entry = tuple[int, int]
 Powers = Mapping[Entry, int]
@@ -118,20 +118,27 @@ class Bernoulli(_DiagonalLaw):
 
 @dataclass(frozen=True)
 class BernoulliEntries(_DenseLaw):
-    """A full matrix of independent 0/1 entries, each 1 with probability p."""
+    """A full matrix of independent 0/1 entries, each 1 with probability p, or p[j] in column j if p is a list."""
 
     p: Any
 
     binary = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "p", keep_probability(self.p))
+        object.__setattr__(self, "p", keep_probabilities(self.p))
+        if isinstance(self.p, Numbers) and len(self.p) != self.columns:
+            raise InputError(f"p lists {len(self.p)} probabilities for {self.columns} columns. Give one for each.")
+
+    @property
+    def probabilities(self) -> Floats:
+        """The probability of each entry, as a matrix of floats."""
+        return np.broadcast_to(self.p.floats if isinstance(self.p, Numbers) else as_float(self.p, "p"), self.shape)
 
     def moment(self, powers: Powers) -> sp.Expr:
-        return self.p ** len(powers)
+        return sp.prod(self.p.exact[j] for _, j in powers) if isinstance(self.p, Numbers) else self.p ** len(powers)
 
     def sample(self, rng: np.random.Generator, runs: int) -> Floats:
-        return (rng.random((runs, *self.shape)) < as_float(self.p, "p")).astype(np.float64)
+        return (rng.random((runs, *self.shape)) < self.probabilities).astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -153,11 +160,31 @@ class Normal(_DenseLaw):
 
 
 @dataclass(frozen=True)
+class UnitRows(_DenseLaw):
+    """A full matrix whose rows are independent, each with a single 1 in a uniformly random place.
+
+    Times X it gives `rows` rows of X, drawn with replacement.
+    """
+
+    binary, independent = True, False
+
+    def moment(self, powers: Powers) -> sp.Expr:
+        return sp.S.One / self.columns ** len(powers) if len({i for i, _ in powers}) == len(powers) else sp.S.Zero
+
+    def sample(self, rng: np.random.Generator, runs: int) -> Floats:
+        return np.equal(rng.integers(self.columns, size=(runs, self.rows, 1)), np.arange(self.columns)) * 1.0
+
+
+@dataclass(frozen=True)
 class _Batch(_DiagonalLaw):
     count: int
+    """A SymPy symbol serves in formulas for every size."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "count", whole_or_symbol(self.count, "The batch size"))
 
     def _check_fits(self) -> None:
-        if isinstance(self.size, int) and self.count > self.size:
+        if isinstance(self.size, int) and isinstance(self.count, int) and self.count > self.size:
             raise InputError(f"A batch of {self.count} rows does not fit in {self.size} rows. Use at most {self.size}.")
 
 
@@ -168,6 +195,7 @@ class Subset(_Batch):
     binary = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_fits()
 
     def moment(self, powers: Powers) -> sp.Expr:
@@ -210,6 +238,7 @@ class Shuffle(_Batch):
     last: LastBatch = "sum"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._check_fits()
 
     @property

@@ -1,7 +1,8 @@
-"""Matrix expressions that SymPy lacks: a random mask and the diagonal part."""
+"""Matrix expressions that SymPy lacks: a random mask and the diagonal part. Also two walks over expressions."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
@@ -108,3 +109,29 @@ class Diag(sp.MatrixExpr):  # type: ignore[misc]
 def _diagonal_place(i: sp.Expr, j: sp.Expr) -> sp.Expr:
     # A number is known to be in range, which a sum over a symbolic size would forget.
     return j if sp.sympify(j).is_number else i
+
+
+def subexpressions(expressions: Iterable[sp.Basic]) -> set[sp.Basic]:
+    """Return every part of the expressions. Unlike SymPy's walks it visits a part once, however often it is used."""
+    found, waiting = set(), list(expressions)
+    while waiting:
+        if (part := waiting.pop()) not in found:
+            found.add(part)
+            waiting += part.args
+    return found
+
+
+def written_out(total: sp.Sum | sp.Product) -> sp.Expr:
+    """Return a Sum or Product with its outermost index written out, and the next for as long as the limits are numbers.
+
+    >>> i, j = sp.symbols("i j")
+    >>> written_out(sp.Sum(sp.Function("f")(i, j), (j, 0, i), (i, 0, 1)))
+    f(0, 0) + f(1, 0) + f(1, 1)
+    """
+    *inner, (index, first, last) = total.limits
+    if not (first.is_Integer and last.is_Integer):
+        return total
+    body = total.func(total.function, *inner) if inner else total.function
+    terms = [body.xreplace({index: sp.Integer(i)}) for i in range(first, last + 1)]
+    terms = [written_out(term) if inner and isinstance(term, total.func) else term for term in terms]
+    return (sp.Add if isinstance(total, sp.Sum) else sp.Mul)(*terms)

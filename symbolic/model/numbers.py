@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -23,6 +23,8 @@ Floats = NDArray[np.float64]
 # Fraction would spend minutes on writing out the digits of "1e999999999".
 _HUGE_EXPONENT = re.compile(r"[eE][-+]?[0_]*[1-9][\d_]{4,}")
 _NOT_FINITE = (sp.nan, sp.oo, -sp.oo, sp.zoo)
+WRITTEN_DIGITS = 12
+"""The most significant digits that anyone writes by hand."""
 
 
 class Quantity(ABC):
@@ -79,6 +81,18 @@ def whole_number(value: object, name: str, minimum: int = 0) -> int:
     return int(number)
 
 
+def whole_or_symbol(value: object, name: str, minimum: int = 0) -> int | sp.Expr:
+    """Return a count as an int, or as it is if it is a formula in symbols that may be such a count."""
+    number = value if isinstance(value, int) else exact_number(value, name)
+    is_formula = isinstance(number, sp.Expr) and number.free_symbols and number.is_integer is not False
+    return number if is_formula and not sp.sympify(number - minimum).is_negative else whole_number(value, name, minimum)
+
+
+def was_rounded(value: object) -> bool:
+    """Return whether a value is a float with more digits than anyone writes, such as Python's 1/3."""
+    return isinstance(value, float) and math.isfinite(value) and float(f"{value:.{WRITTEN_DIGITS}g}") != value
+
+
 def as_float(number: sp.Expr, name: str) -> float:
     """Return an exact number as the nearest float, refusing symbols and what float64 cannot hold."""
     if not number.is_Rational and number.free_symbols:
@@ -97,8 +111,10 @@ class Numbers:
 
     Large arrays are seldom wanted exactly and symbolic ones never as floats, so each view is made on first use.
 
-    >>> Numbers([0.1, "1/4"], "y", 1).exact.tolist()
-    [1/10, 1/4]
+    Both views are read-only. Indexing and iterating give exact entries.
+
+    >>> Numbers([0.1, "1/4"], "y", 1).exact.tolist(), Numbers([[1, 0.5]], "X", 2)[0, 1]
+    ([1/10, 1/4], 1/2)
     """
 
     def __init__(self, values: object, name: str, dimensions: int) -> None:
@@ -114,14 +130,19 @@ class Numbers:
     @cached_property
     def exact(self) -> NDArray[Any]:
         """The entries as SymPy numbers or formulas, in an object array."""
-        return self._given if self._given.dtype == object else _exact_entries(self._given, self.name)
+        return self._given if self._given.dtype == object else _read_only(_exact_entries(self._given, self.name))
 
     @cached_property
     def floats(self) -> Floats:
         """The entries as float64."""
         if self._given.dtype == object:
-            return np.array([as_float(entry, self.name) for entry in self._given.flat]).reshape(self.shape)
-        return self._given.astype(np.float64, copy=False)
+            return _read_only(np.array([as_float(entry, self.name) for entry in self._given.flat]).reshape(self.shape))
+        return _read_only(self._given.astype(np.float64, copy=False))
+
+    @property
+    def source(self) -> Numbers:
+        """The numbers as the user gave them, before any `map`."""
+        return self
 
     @property
     def is_machine(self) -> bool:
@@ -141,8 +162,21 @@ class Numbers:
         """Return the numbers that `function` computes from these, in whichever view is asked for."""
         return _Derived(self, function, name, shape)
 
+    def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Numbers:
+        """Return these numbers with values for symbols."""
+        if not self.has_symbols:
+            return self
+        return Numbers(
+            np.frompyfunc(lambda entry: entry.xreplace(values), 1, 1)(self.exact), self.name, len(self.shape)
+        )
+
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        if not self.is_machine:
+            return self.exact[index]
+        return _exact_entries(np.asarray(self._given[index]), self.name)[()]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Numbers) and (self is other or np.array_equal(self.exact, other.exact))
@@ -163,6 +197,10 @@ class _Derived(Numbers):
         self._source, self._function, self.name, self.shape = source, function, name, shape
 
     @property
+    def source(self) -> Numbers:
+        return self._source.source
+
+    @property
     def is_machine(self) -> bool:
         return False
 
@@ -170,16 +208,19 @@ class _Derived(Numbers):
     def has_symbols(self) -> bool:
         return self._source.has_symbols
 
+    def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Numbers:
+        return _Derived(self._source.substituted(values), self._function, self.name, self.shape)
+
     def extremes(self) -> list[object]:
         return list(self.exact.flat) if self.has_symbols else [self.floats.min(), self.floats.max()]
 
     @cached_property
     def exact(self) -> NDArray[Any]:
-        return self._function(self._source.exact)
+        return _read_only(self._function(self._source.exact))
 
     @cached_property
     def floats(self) -> Floats:
-        return self._function(self._source.floats)
+        return _read_only(self._function(self._source.floats))
 
 
 def _shaped(values: object, name: str, dimensions: int) -> NDArray[Any]:
@@ -213,6 +254,10 @@ def _checked_entries(array: NDArray[Any], name: str) -> NDArray[Any]:
         raise InputError(f"{_entry_name(name, place)} is {array[place]}. Remove or fill entries that are not finite.")
     elif array.dtype.kind == "f":
         array = array.astype(np.float64, copy=False)
+    return _read_only(array)
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
 

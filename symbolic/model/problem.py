@@ -11,10 +11,13 @@ import numpy as np
 import sympy as sp
 
 from .errors import InputError
+from .laws import Multinomial, Subset
+from .layering import changes_with_k, is_built_in, period, snapshot, unaveraged
 from .numbers import Numbers, positive_number
 from .scheme import Scheme
 from .schemes import GradientDescent
-from .tracing import TracedStep, trace_step
+from .trace_cache import StepTracer
+from .tracing import laws_of
 
 
 @dataclass(frozen=True)
@@ -59,18 +62,33 @@ def _is_covariance(matrix: Numbers) -> bool:
 
 
 def read_scheme(scheme: object, X: Numbers) -> Scheme:
-    """Return a user's scheme, made ready for the design X and checked against its shape."""
+    """Return a snapshot of a user's scheme, made ready for the design X and checked against its shape."""
     ready = _for_design(scheme, X)
-    ready.masks(*X.shape)
+    for law in laws_of(ready, *X.shape).values():
+        for size in (*law.shape, law.count if isinstance(law, Subset | Multinomial) else 1):
+            if isinstance(size, sp.Expr) and size.free_symbols:
+                raise InputError(
+                    f"On a given design the batch size must be a whole number; got {size}. "
+                    "Substitute a number, or use symbolic.recursions for every size."
+                )
     return ready
 
 
 def _for_design(scheme: object, X: Numbers) -> Scheme:
     if isinstance(scheme, Scheme):
-        return scheme.for_design(X)
+        own = snapshot(scheme)
+        ready = own.for_design(X)
+        if not isinstance(ready, Scheme):
+            raise InputError(f"{type(scheme).__name__}.for_design must return a scheme; got {ready!r}.")
+        return ready if ready is own else snapshot(ready)
     if isinstance(scheme, type) and issubclass(scheme, Scheme):
         raise InputError(f"scheme must be an instance, as in {scheme.__name__}(...); got the class itself.")
     raise InputError(f"scheme must be a symbolic.Scheme, such as symbolic.Minibatch(0.5); got {scheme!r}.")
+
+
+def _at(scheme: Scheme, k: int) -> Scheme:
+    """Return the rule of step k. An `at` may hand out one object again and again, with other fields."""
+    return snapshot(scheme.at(k)) if changes_with_k(scheme) else scheme
 
 
 def _is_schedule(value: object) -> bool:
@@ -117,6 +135,10 @@ class Problem:
                 problem.step(0)
             except ZeroDivisionError as error:
                 raise InputError("A schedule divides by zero at k = 0, where it starts. Divide by k + 1.") from error
+        if isinstance(problem.scheme, Scheme) and not is_built_in(problem.scheme):
+            problem.trace.keep(problem.steady)
+            if not changes_with_k(iterated := unaveraged(problem.scheme)):
+                problem.trace.keep(iterated)
         return problem
 
     @property
@@ -135,12 +157,17 @@ class Problem:
     @property
     def varies(self) -> bool:
         """Whether `step` depends on k."""
-        return self.scheduled or self.step(0)[0] is not self.scheme
+        return self.scheduled or changes_with_k(self.scheme)
+
+    @property
+    def period(self) -> int:
+        """The steps of a shuffled epoch, at whose ends a limit is taken, or else 1."""
+        return period(self.step(0)[0], self.n, self.d)
 
     def step(self, k: int) -> tuple[Scheme, sp.Expr]:
         """Return the scheme and the step size that lead from k to k + 1."""
         scheme = self.scheme if isinstance(self.scheme, Scheme) else read_scheme(self.scheme(k), self.X)
-        return scheme.at(k), self.step_size(k)
+        return _at(scheme, k), self.step_size(k)
 
     def step_size(self, k: int) -> sp.Expr:
         """Return the step size that leads from k to k + 1."""
@@ -150,21 +177,20 @@ class Problem:
         """Return the schemes of the first steps. Their `masks` have yet to be checked against the shape of X."""
         scheme = self.scheme
         if isinstance(scheme, Scheme):
-            return [scheme.at(k) for k in range(steps)]
-        return [_for_design(scheme(k), self.X).at(k) for k in range(steps)]
-
-    def trace(self, scheme: Scheme) -> TracedStep:
-        """Return one step of a scheme on this design. The steady one is traced only once."""
-        return self._steady_step if scheme is self.steady else trace_step(scheme, self.n, self.d)
+            return [_at(scheme, k) for k in range(steps)]
+        return [_at(_for_design(scheme(k), self.X), k) for k in range(steps)]
 
     @cached_property
-    def _steady_step(self) -> TracedStep:
-        return trace_step(self.steady, self.n, self.d)
+    def trace(self) -> StepTracer:
+        """Called with a scheme, it returns one step on this design. A user's rule was traced when it was read."""
+        return StepTracer(self.n, self.d)
 
     @cached_property
     def steady(self) -> Scheme:
         """The scheme that defines the target. A scheme that changes with k has none, so least squares stands in."""
-        return self.scheme.steady if isinstance(self.scheme, Scheme) else GradientDescent()
+        if not isinstance(self.scheme, Scheme):
+            return GradientDescent()
+        return snapshot(self.scheme.steady) if changes_with_k(unaveraged(self.scheme)) else self.scheme.steady
 
 
 def _check_length(vector: Numbers, length: int, of: str) -> None:

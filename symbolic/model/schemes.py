@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
 
@@ -11,11 +11,13 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from .errors import InputError
+from .fields import with_fields
 from .laws import (
     Bernoulli,
     LastBatch,
     Law,
     Multinomial,
+    Normal,
     OneOf,
     Shuffle,
     Subset,
@@ -23,7 +25,7 @@ from .laws import (
     keep_probabilities,
     shares,
 )
-from .numbers import Numbers, positive_number, whole_number
+from .numbers import Numbers, positive_number, whole_number, whole_or_symbol
 from .scheme import Masks, Scheme, State
 
 
@@ -110,15 +112,16 @@ class DropoutMinibatch(_Keeping, Scheme):
 
 
 @dataclass(frozen=True)
-class _Batched(_MaskedRows):
+class _Batched:
     size: int
+    """A SymPy symbol serves in formulas for every size."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "size", whole_number(self.size, "The batch size", minimum=1))
+        object.__setattr__(self, "size", whole_or_symbol(self.size, "The batch size", minimum=1))
 
 
 @dataclass(frozen=True)
-class FixedBatch(_Batched):
+class FixedBatch(_Batched, _MaskedRows):
     """Sum the gradient over `size` rows, drawn afresh at every step, without replacement unless asked."""
 
     replace: bool = False
@@ -128,7 +131,25 @@ class FixedBatch(_Batched):
 
 
 @dataclass(frozen=True)
-class ShuffledEpochs(_Batched):
+class OnePass(_Batched, Scheme):
+    """Sum the gradient over `size` fresh Gaussian rows with covariance G / n, where G = X^T X.
+
+    A row's label is its least-squares fit plus independent normal noise of variance |r|^2 / n, for the residual r.
+    Such a row and its label are z^T X and z^T y over sqrt(n), for a standard normal z: the noise z^T r is independent
+    of the row because X^T r = 0, whatever the rank of X.
+    """
+
+    def masks(self, n: int, d: int) -> dict[str, Law]:
+        return {"Z": Normal(self.size, n)}
+
+    def update(self, state: State, X: sp.MatrixExpr, y: sp.MatrixExpr, alpha: sp.Expr, masks: Masks) -> State:
+        """Step beta to beta + (alpha / n) X^T Z^T Z (y - X beta), where each row of Z is one z."""
+        (beta,), Z = state, masks["Z"]
+        return (beta + alpha / X.rows * X.T @ Z.T @ Z @ (y - X @ beta),)
+
+
+@dataclass(frozen=True)
+class ShuffledEpochs(_Batched, _MaskedRows):
     """Shuffle the rows before every epoch and go through them in batches of `size`; k counts batches.
 
     A short last batch is summed like the others ("sum"), weighs as much as a full one, as it does under a mean loss
@@ -138,7 +159,7 @@ class ShuffledEpochs(_Batched):
     last: LastBatch = "sum"
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        object.__setattr__(self, "size", whole_number(self.size, "The batch size", minimum=1))
         if self.last not in get_args(LastBatch):
             raise InputError(f"last must be one of {get_args(LastBatch)}; got {self.last!r}.")
 
@@ -184,7 +205,7 @@ class _SingleChoice(Scheme):
         if isinstance(weights, str):
             inverted = {"one": ones, "unbiased": probabilities, "norm": norms}[weights]
             weights = inverted.map(_reciprocals, "weights", shape)
-        return replace(self, probabilities=probabilities, weights=weights)
+        return with_fields(self, probabilities=probabilities, weights=weights)
 
     def _law(self) -> Law:
         if isinstance(self.probabilities, str) or isinstance(self.weights, str):

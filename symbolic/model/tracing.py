@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import math
 import re
 import reprlib
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import sympy as sp
 
 from .errors import InputError
+from .fields import settings_key, with_settings
 from .laws import Law
+from .matrices import subexpressions
 from .numbers import exact_number
 from .scheme import Scheme, State
 
@@ -30,7 +33,10 @@ class _StatePart(sp.MatrixSymbol):  # type: ignore[misc]
 
 @dataclass(frozen=True, eq=False)
 class TracedStep:
-    """`initial` is the first state in terms of `beta0`; `updated` is the next one in terms of the other fields."""
+    """One step of a scheme as SymPy formulas, with the laws of the masks in them.
+
+    `initial` is the first state in terms of `beta0`; `updated` is the next one in terms of the other fields.
+    """
 
     X: sp.MatrixSymbol
     y: sp.MatrixSymbol
@@ -45,48 +51,70 @@ class TracedStep:
     def diagonal_masks(self) -> tuple[sp.MatrixSymbol, ...]:
         return tuple(mask for mask, law in self.masks.items() if law.diagonal)
 
+    @property
+    def formula_key(self) -> Hashable:
+        """Equal for two steps that differ at most in the laws of their masks."""
+        return self.X, tuple(self.masks), self.diagonal_masks, self.initial, self.updated
 
-def trace_step(scheme: Scheme, n: int, d: int) -> TracedStep:
-    """Return one step of `scheme` on a design with n rows and d columns, with fractions in place of its floats."""
-    scheme = _with_exact_settings(scheme)
-    X, y, beta0 = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("beta_0", d, 1)
-    alpha, laws = _ALPHA, scheme.masks(n, d)
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for two steps only if their formulas and their laws are."""
+        return self.formula_key, settings_key(list(self.masks.values()))
+
+    def under(self, laws: Iterable[Law]) -> TracedStep:
+        """Return the same formula with other laws for its masks, in their order."""
+        masks = dict(zip(self.masks, laws, strict=True))
+        return TracedStep(self.X, self.y, self.alpha, self.beta0, self.state, masks, self.initial, self.updated)
+
+
+def laws_of(scheme: Scheme, n: int, d: int) -> dict[str, Law]:
+    """Return the masks of a scheme, after checking that they are laws by name."""
+    laws = scheme.masks(n, d)
     if not isinstance(laws, dict) or not all(isinstance(law, Law) for law in laws.values()):
         raise InputError(f'{type(scheme).__name__}.masks must return laws by name, as {{"W": Bernoulli(n, p)}}.')
+    return laws
+
+
+def trace_update(scheme: Scheme, laws: dict[str, Law], n: int, d: int) -> TracedStep:
+    """Call `initial` and `update` on placeholders, for a design with n rows and d columns."""
+    X, y, beta0 = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("beta_0", d, 1)
     masks = {name: sp.MatrixSymbol(f"mask_{name}", *law.shape) for name, law in laws.items()}
-    initial = _columns(scheme.initial(beta0), scheme, "initial")
+    initial = with_fractions(_columns(scheme.initial(beta0), scheme, "initial"))
     state = tuple(_StatePart(f"state_{index}", *part.shape) for index, part in enumerate(initial))
     try:
-        updated = _columns(scheme.update(state, X, y, alpha, masks), scheme, "update")
+        written = _columns(scheme.update(state, X, y, _ALPHA, masks), scheme, "update")
     except (TypeError, AttributeError, KeyError, sp.ShapeError) as error:
         raise InputError(
             f"{type(scheme).__name__}.update failed on SymPy matrices, with X of shape ({n}, {d}): {error!r}."
         ) from error
-    if floats := sp.Tuple(*updated).atoms(sp.Float):
-        if _columns(scheme.update(state, X, y, alpha, masks), scheme, "update") != updated:
-            raise InputError(
-                f"{type(scheme).__name__}.update gives another step each time. It is called once, to get a formula, "
-                "so name all randomness in masks, as with symbolic.Normal(d, 1)."
-            )
-        meant = {number: _meant(float(number)) for number in floats}
-        updated = tuple(part.xreplace(meant) for part in updated)
+    updated = with_fractions(written)
+    if updated is not written and _columns(scheme.update(state, X, y, _ALPHA, masks), scheme, "update") != written:
+        raise InputError(
+            f"{type(scheme).__name__}.update gives another step each time. It is called once, to get a formula, "
+            "so name all randomness in masks, as with symbolic.Normal(d, 1)."
+        )
     shapes, new_shapes = [part.shape for part in state], [part.shape for part in updated]
     if new_shapes != shapes or shapes[0] != (d, 1):
         raise InputError(f"{type(scheme).__name__}.update turns a state of shapes {shapes} into {new_shapes}.")
-    return TracedStep(X, y, alpha, beta0, state, {masks[name]: law for name, law in laws.items()}, initial, updated)
+    return TracedStep(X, y, _ALPHA, beta0, state, {masks[name]: law for name, law in laws.items()}, initial, updated)
 
 
-def _with_exact_settings(scheme: Scheme) -> Scheme:
+def with_exact_settings(scheme: Scheme) -> Scheme:
     """Return a copy whose floats are fractions, so that `update` does not round as it calculates with them."""
-    exact = copy.copy(scheme)
-    for name, value in getattr(scheme, "__dict__", {}).items():
-        if isinstance(value, Scheme):
-            vars(exact)[name] = _with_exact_settings(value)
-        elif (isinstance(value, float) and math.isfinite(value)) or (
-            isinstance(value, str) and _FRACTION.fullmatch(value)
-        ):
-            vars(exact)[name] = exact_number(value, name)
-    return exact
+    return with_settings(scheme, _exact_setting)
+
+
+def _exact_setting(value: object) -> object:
+    is_number = (
+        math.isfinite(value) if isinstance(value, float) else isinstance(value, str) and _FRACTION.fullmatch(value)
+    )
+    return exact_number(value, "A setting of the rule") if is_number else value
+
+
+def with_fractions(state: State) -> State:
+    """Return the state with a fraction for each float, or the very same if it has none."""
+    meant = {number: _meant(float(number)) for number in subexpressions(state) if isinstance(number, sp.Float)}
+    return tuple(part.xreplace(meant) for part in state) if meant else state
 
 
 def _meant(number: float) -> sp.Expr:

@@ -1,23 +1,26 @@
-"""Changes that fit around any scheme: weight decay, momentum and averaging."""
+"""Changes that fit around any scheme: input dropout, weight decay, momentum and averaging."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
 from .errors import InputError
-from .laws import Law
+from .fields import with_fields
+from .laws import BernoulliEntries, Law, UnitRows, keep_probabilities
 from .numbers import Numbers, positive_number, whole_number
 from .scheme import Masks, Scheme, State
+from .schemes import FixedBatch, GradientDescent, OnePass
 
 _BETA = sp.MatrixSymbol("beta", 1, 1)
 
 
 @dataclass(frozen=True)
 class Wrapper(Scheme):
-    """A rule that is built on the steps of another, and draws the same masks."""
+    """A rule that is built on the steps of another scheme."""
 
     scheme: Scheme
 
@@ -45,12 +48,54 @@ class Wrapper(Scheme):
         return self._around(self.scheme.steady)
 
     def _around(self, scheme: Scheme) -> Scheme:
-        return self if scheme is self.scheme else replace(self, scheme=scheme)
+        return self if scheme is self.scheme else with_fields(self, scheme=scheme)
+
+
+@dataclass(frozen=True)
+class InputDropout(Wrapper):
+    """Keep each entry of a step's rows with probability p, or p[j] in column j, and divide it by that probability.
+
+    This is torch.nn.Dropout(1 - p) on the inputs. A row that a batch holds twice gets two masks.
+    """
+
+    p: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.scheme, Wrapper):
+            name = type(self.scheme).__name__
+            order = "multiply the probabilities" if name == "InputDropout" else f"write {name}(InputDropout(...), ...)"
+            raise InputError(f"InputDropout goes directly around the sampling of rows, not around {name}: {order}.")
+        object.__setattr__(self, "p", keep_probabilities(self.p))
+
+    def masks(self, n: int, d: int) -> dict[str, Law]:
+        sampling = self.scheme
+        if type(sampling) is OnePass:
+            return {**sampling.masks(n, d), "inputs": BernoulliEntries(sampling.size, d, self.p)}
+        if type(sampling) is FixedBatch and sampling.replace:
+            return {"Z": UnitRows(sampling.size, n), "inputs": BernoulliEntries(sampling.size, d, self.p)}
+        if "inputs" in (laws := sampling.masks(n, d)):
+            raise InputError(f'InputDropout calls its mask "inputs", and so does {sampling}. Rename that one.')
+        return {**laws, "inputs": BernoulliEntries(n, d, self.p)}
+
+    def update(self, state: State, X: sp.MatrixExpr, y: sp.MatrixExpr, alpha: sp.Expr, masks: Masks) -> State:
+        sampling = self.scheme
+        if type(sampling) is OnePass or (type(sampling) is FixedBatch and sampling.replace):
+            # These form their batch as Z X, and the mask falls on that.
+            alpha = alpha / X.rows if type(sampling) is OnePass else alpha
+            sampling, X, y = GradientDescent(), masks["Z"] @ X, masks["Z"] @ y
+        kept = sp.HadamardProduct(masks["inputs"], X)
+        rescaled = kept @ _diagonal(1 / self.p.exact) if isinstance(self.p, Numbers) else kept / self.p
+        return sampling.update(state, rescaled, y, alpha, masks)
+
+
+def _diagonal(entries: Iterable[sp.Expr]) -> sp.MatrixExpr:
+    return sp.DiagMatrix(sp.ImmutableMatrix(list(entries)))
 
 
 @dataclass(frozen=True)
 class WeightDecay(Wrapper):
-    """Also subtract alpha * decay * beta at every step.
+    """Also subtract alpha * decay * beta at every step, or alpha * decay[j] * beta[j] if decay is a list.
 
     Momentum(WeightDecay(...)) is what PyTorch does; WeightDecay(Momentum(...)) keeps the decay out of the velocity.
     """
@@ -59,11 +104,22 @@ class WeightDecay(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "decay", positive_number(self.decay, "decay", or_zero=True))
+        if isinstance(self.decay, str) or not hasattr(self.decay, "__len__"):
+            object.__setattr__(self, "decay", positive_number(self.decay, "decay", or_zero=True))
+            return
+        object.__setattr__(self, "decay", Numbers.read(self.decay, "decay", 1))
+        for extreme in self.decay.extremes():
+            positive_number(extreme, "each decay", or_zero=True)
+
+    def masks(self, n: int, d: int) -> dict[str, Law]:
+        if isinstance(self.decay, Numbers) and len(self.decay) != d:
+            raise InputError(f"decay lists {len(self.decay)} numbers for {d} columns. Give one for each.")
+        return self.scheme.masks(n, d)
 
     def update(self, state: State, X: sp.MatrixExpr, y: sp.MatrixExpr, alpha: sp.Expr, masks: Masks) -> State:
         stepped, *rest = self.scheme.update(state, X, y, alpha, masks)
-        return (stepped - alpha * self.decay * state[0], *rest)
+        decay = _diagonal(self.decay.exact) if isinstance(self.decay, Numbers) else self.decay
+        return (stepped - alpha * decay * state[0], *rest)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ MAX_COPIES = 8
 _MAX_LISTED_MOMENTS = 10**5
 
 Partition = tuple[tuple[int, ...], ...]
+Ties = list[tuple[int, int]]
 Places = Sequence[tuple[int, ...]]
 
 
@@ -60,6 +61,8 @@ def _entries(law: Law) -> Iterator[tuple[int, int]]:
 def _entry_moments(law: Law, power: int, arithmetic: Arithmetic) -> Array:
     if type(law) is model.Bernoulli:
         return arithmetic.array(law.p)
+    if type(law) is model.BernoulliEntries:
+        return np.broadcast_to(arithmetic.array(law.p), law.shape)
     listed = [law.moment({entry: power}) for entry in _entries(law)]
     return arithmetic.array(Numbers(listed, "moments", 1)).reshape(_shape(law))
 
@@ -77,40 +80,58 @@ def _partitions(count: int) -> list[Partition]:
     return [tuple(map(tuple, blocks)) for blocks in multiset_partitions(list(range(count)))]
 
 
+def _moebius(splits: Sequence[Partition]) -> int:
+    """Return the Möbius function between a partition and the finer one that splits its blocks in these ways."""
+    return math.prod(int((-1) ** (len(split) - 1)) * math.factorial(len(split) - 1) for split in splits)
+
+
 def _exchangeable_weight(law: Law, blocks: Partition) -> sp.Expr:
     """Return the weight of a partition's ties, by Möbius inversion of the moments over the finer partitions."""
     total = sp.S.Zero
     for splits in itertools.product(*(_partitions(len(block)) for block in blocks)):
         powers = [len(part) for split in splits for part in split]
         if len(powers) <= law.shape[0]:
-            sign = math.prod((-1) ** (len(split) - 1) * math.factorial(len(split) - 1) for split in splits)
-            total += sign * law.moment({(i, i): power for i, power in enumerate(powers)})
+            total += _moebius(splits) * law.moment({(i, i): power for i, power in enumerate(powers)})
     return total
 
 
 def _expansions(
     mask: sp.MatrixSymbol, law: Law, places: Places, spare: int
-) -> Iterator[tuple[Any, Partition, list[IndexedFactor]]]:
+) -> Iterator[tuple[sp.Expr, Ties, list[IndexedFactor]]]:
     """Write E[Π mask[place]] as a sum of a weight, ties among the places, and factors. `spare` is an unused index."""
     count, own = len(places), [place[: len(_shape(law))] for place in places]
+
+    def tying(blocks: Partition, axes: slice = slice(None)) -> Ties:
+        pairs = ((places[first][axes], places[other][axes]) for first, *rest in blocks for other in rest)
+        return [tie for first, other in pairs for tie in zip(first, other, strict=True)]
+
     alike = type(law) in (model.Bernoulli, model.BernoulliEntries, model.Normal)
     if alike and not isinstance(getattr(law, "p", None), Numbers):
         moments = [law.moment({(0, 0): power}) for power in range(1, count + 1)]
         for blocks in _partitions(count):
-            yield math.prod(_cumulant(moments[: len(block)]) for block in blocks), blocks, []
+            yield math.prod(_cumulant(moments[: len(block)]) for block in blocks), tying(blocks), []
     elif law.independent:
         for blocks in _partitions(count):
-            yield 1, blocks, [(Statistic(mask, "cumulant", len(block)), own[block[0]]) for block in blocks]
+            yield 1, tying(blocks), [(Statistic(mask, "cumulant", len(block)), own[block[0]]) for block in blocks]
     elif type(law) in (model.Subset, model.Multinomial, model.Shuffle):
         for blocks in _partitions(count):
-            yield _exchangeable_weight(law, blocks), blocks, []
+            yield _exchangeable_weight(law, blocks), tying(blocks), []
+    elif type(law) is model.UnitRows:
+        # The rows are independent, so each block of a partition is one row's cumulant, which ties columns in its turn.
+        for blocks in _partitions(count):
+            for splits in itertools.product(*(_partitions(len(block)) for block in blocks)):
+                parts = [
+                    [block[i] for i in part] for block, split in zip(blocks, splits, strict=True) for part in split
+                ]
+                weight = sp.Rational(_moebius(splits), law.columns ** len(parts))
+                yield weight, tying(blocks, slice(1)) + tying(tuple(map(tuple, parts)), slice(1, 2)), []
     elif type(law) is model.OneOf:
-        yield 1, (tuple(range(count)),), [(Statistic(mask, "power", count), own[0])]
+        yield 1, tying((tuple(range(count)),)), [(Statistic(mask, "power", count), own[0])]
     elif type(law) is model.Finite:
         outcomes: list[IndexedFactor] = [(Statistic(mask, "outcomes"), (spare, *place)) for place in own]
-        yield 1, (), [*outcomes, (Statistic(mask, "chances"), (spare,))]
+        yield 1, [], [*outcomes, (Statistic(mask, "chances"), (spare,))]
     elif math.prod(_shape(law)) ** count <= _MAX_LISTED_MOMENTS:
-        yield 1, (), [(Statistic(mask, "joint", count), tuple(itertools.chain(*own)))]
+        yield 1, [], [(Statistic(mask, "joint", count), tuple(itertools.chain(*own)))]
     else:
         raise LimitError(
             f"A law with dependent entries is asked for each of its moments, and {type(law).__name__} has more than "
@@ -133,8 +154,7 @@ def _over_one_mask(term: IndexedProduct, mask: sp.MatrixSymbol, law: Law) -> Ite
     if len(places) > MAX_COPIES:
         raise LimitError(f"A step may multiply a mask by itself {MAX_COPIES // 2} times at most. Use numeric.simulate.")
     others = tuple(factor for factor in term.factors if factor[0] != mask)
-    for weight, blocks, factors in _expansions(mask, law, places, 1 + max(term.indices)):
-        ties = [pair for first, *rest in blocks for i in rest for pair in zip(places[first], places[i], strict=True)]
+    for weight, ties, factors in _expansions(mask, law, places, 1 + max(term.indices)):
         yield IndexedProduct(term.coefficient * weight, (*others, *factors), term.free).tied(ties)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from flint import arb, ctx, fmpq, fmpz, fmpz_poly
 
-from symbolic.model import InputError, exact_number
+from symbolic.model import InputError, exact_number, midpoint_fraction, working_precision
 
 
 @total_ordering
@@ -50,18 +50,16 @@ class RealRoot:
 
     def ball(self, bits: int | None = None) -> arb:
         """Return a ball around the number with this relative precision, or else FLINT's working precision."""
-        return _real_roots(self.polynomial, bits or ctx.prec)[self.index] if self.is_finite else arb.pos_inf()
+        with working_precision(bits):
+            return _real_roots(self.polynomial, ctx.prec)[self.index] if self.is_finite else arb.pos_inf()
 
     def fraction_below(self, other: RealRoot) -> sp.Rational:
         """Return a short fraction that lies strictly between this number and a greater one."""
         if not self < other:
             raise ValueError(f"{self} is not below {other}.")
-        low, high = self._apart(other) if other.is_finite else (self.ball(53), self.ball(53).abs_upper() * 2 + 2)
-        start, end, scale = (
-            _fraction(low.mid()) + _fraction(low.rad()),
-            _fraction(high.mid()) - _fraction(high.rad()),
-            1,
-        )
+        low, high = self._apart(other) if other.is_finite else (self.ball(53), None)
+        start, scale = midpoint_fraction(low) + midpoint_fraction(low.rad()), 1
+        end = start + 2 if high is None else midpoint_fraction(high) - midpoint_fraction(high.rad())
         while not (fraction := fmpq((start * scale).floor() + 1, scale)) < end:
             scale *= 2
         return sp.Rational(int(fraction.p), int(fraction.q))
@@ -131,15 +129,10 @@ def _real_roots(polynomial: fmpz_poly, bits: int) -> list[arb]:
 
 @lru_cache(maxsize=64)
 def _isolated(coefficients: tuple[fmpz, ...], bits: int) -> list[arb]:
-    with ctx.workprec(bits):
+    with working_precision(bits):
         roots: list[Any] = fmpz_poly(list(coefficients)).complex_roots()
     # FLINT lists the real roots first, in increasing order, with imaginary parts that are exactly zero.
     return [root.real for root, _ in roots if root.imag.is_zero()]
-
-
-def _fraction(exact: arb) -> fmpq:
-    mantissa, exponent = exact.man_exp()
-    return fmpq(mantissa) * fmpq(2) ** int(exponent)
 
 
 def _as_root(value: object) -> RealRoot:

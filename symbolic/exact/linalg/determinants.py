@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 import sympy as sp
-from flint import arb, ctx, fmpq_poly, fmpz_mat, fmpz_poly
+from flint import arb, fmpq_poly, fmpz_mat, fmpz_poly
 
 from symbolic.exact.limits import check_work
-from symbolic.model import NoExactAnswerError
+from symbolic.model import NoExactAnswerError, working_precision
 
 from .algebraic import RealRoot
 from .matrix import Matrix
@@ -51,7 +51,7 @@ def norm(scalar: Matrix, variable: sp.Symbol) -> fmpz_poly:
 def may_vanish(scalar: Matrix, variable: sp.Symbol, root: RealRoot) -> bool:
     """Return False only if a 1-by-1 matrix of algebraic numbers is certainly not zero where `variable` is `root`."""
     bits = 2 * scalar.bits + 512
-    with ctx.workprec(bits):
+    with working_precision(bits):
         point = [(root if number == variable else RealRoot.of(number)).ball() for number in scalar.ring.generators]
         terms = (factor * math.prod(map(pow, point, powers)) for powers, factor in scalar.top[0, 0].terms())
         return bool(sum(terms, arb(0)).contains(0))
