@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import numeric
 from symbolic.model import Floats, GradientDescent, InputError, LimitError, Numbers, whole_number
 
 from .tables import Column, DataTable
-from .tables.table import counted, listed
+from .tables.categories import indicators
+from .tables.choice import ChosenData
+from .tables.remarks import remarks_on
 
 INTERCEPT = "intercept"
 MAX_COEFFICIENTS = 2000
@@ -23,9 +24,13 @@ MAX_DEGREE = 30
 _LARGEST, _SMALLEST = 1e60, 1e-60
 _HARMLESS_CENTRE = 10
 
+_Entries = Floats | NDArray[np.object_]
+
 
 @dataclass(frozen=True)
 class PreparedDesign:
+    """The matrix X and the response y that a trainer would see, with a record of how they came from the table."""
+
     X: Numbers
     y: Numbers
     names: Sequence[str]
@@ -41,6 +46,19 @@ class PreparedDesign:
     """The reason for each column that was not used."""
     missing_rows: Sequence[int]
     notes: Sequence[str]
+    """All that was left out, changed or found suspicious, in sentences. The warnings come first."""
+    warnings: Sequence[str] = ()
+    """The notes that cast doubt on the fit."""
+    indicators: dict[str, list[str]] = field(default_factory=dict)
+    """The levels of each column that became indicators. With an intercept, the first level has none."""
+    sentinels: dict[str, dict[float, int]] = field(default_factory=dict)
+    """By column, the numbers that may stand for a missing value, with their counts. Their rows are in the design."""
+    rows_without: dict[str, int] = field(default_factory=dict)
+    """For each feature with many gaps, the number of rows that there would be without all such features."""
+    binary_target: bool = False
+    weights: Floats | None = None
+    """The sample weights as they were given. X and y are not scaled by them."""
+    weights_name: str | None = None
     scaling: tuple[Floats, Floats] | None = None
     """What was subtracted from each column and what it was then divided by, if the design is standardised."""
 
@@ -107,85 +125,77 @@ def design_of(
     *,
     intercept: bool = True,
     degree: int = 1,
+    weights: str | int | ArrayLike | None = None,
+    missing: ArrayLike | None = None,
 ) -> PreparedDesign:
-    """Return the design for predicting `target` from the named features, or else from all other columns of numbers."""
+    """Return the design for predicting `target` from the named features, or else from all that measure something.
+
+    `weights` names a column or has an entry for each row. `missing` are numbers that stand for a missing value.
+    """
     degree = whole_number(degree, "degree", minimum=1)
-    chosen, left_out = _features(table, target, features)
-    if not chosen and not intercept:
+    data = ChosenData.of(table, target, features, weights, missing, needs_numbers=degree > 1)
+    if not data.features and not intercept:
         raise InputError("There is no feature and no intercept, so nothing can be fitted. Add a column of numbers.")
-    used = [target, *chosen]
-    present = ~np.array([np.isnan(_values(column)) for column in used])
-    kept, places = np.asarray(present.all(axis=0)), np.asarray(table.places)
-    gaps = listed([f"{c.name!r} ({np.sum(~has):,})" for c, has in zip(used, present, strict=True) if not has.all()])
-    if not kept.any():
-        raise InputError(f"Every row has a missing value, in {gaps}. Choose fuller columns with --features.")
-    notes = [*table.notes, *(column.note for column in used if column.note), *_left_out_notes(left_out)]
-    if not kept.all():
-        notes.append(f"Left out {counted(int(np.sum(~kept)), 'row')} with missing values, in {gaps}.")
-    names = [f"{c.name} (column)" if intercept and c.name == INTERCEPT else c.name for c in chosen]
-    entries = [_entries(column, kept) for column in chosen]
-    if degree > 1:
-        names, entries = _powers(names, entries, degree)
-    if intercept:
-        names, entries = [INTERCEPT, *names], [np.ones(kept.sum(), dtype=int), *entries]
-    if len(names) > MAX_COEFFICIENTS:
+    _check_powers([column for column in data.features if not column.categories], degree)
+    width = intercept + sum(len(c.categories.levels) - intercept if c.categories else degree for c in data.features)
+    if width > MAX_COEFFICIENTS:
         raise LimitError(
-            f"There are {len(names):,} coefficients; the limit is {MAX_COEFFICIENTS:,}. "
+            f"There are {width:,} coefficients; the limit is {MAX_COEFFICIENTS:,}. "
             "Choose fewer with --features, or use numeric.simulate."
         )
-    is_exact = any(column.dtype == object for column in entries)
-    X, y = Numbers(np.column_stack(entries), "X", 2), Numbers(_entries(target, kept), "y", 1)
-    for name, values in zip([target.name, *names], [y.floats, *X.floats.T], strict=True):
+    entries: dict[str, _Entries] = {INTERCEPT: np.ones(data.kept.sum(), dtype=int)} if intercept else {}
+    for column in data.features:
+        for name, values in _expanded(column, degree, intercept).items():
+            entries[f"{name} (column)" if name in entries else name] = values
+    X = Numbers(np.column_stack(list(entries.values())), "X", 2)
+    y = Numbers(_entries(data.target), "y", 1)
+    for name, values in zip([target.name, *entries], [y.floats, *X.floats.T], strict=True):
         _check_range(name, values)
-    origin = places[kept], table.place_word, left_out, places[~kept].tolist(), notes
-    return PreparedDesign(X, y, names, target.name, intercept, is_exact, *origin)
+    remarks, places = remarks_on(data, intercept), np.asarray(table.places)
+    return PreparedDesign(
+        X,
+        y,
+        names=list(entries),
+        target=target.name,
+        has_intercept=intercept,
+        is_exact=any(values.dtype == object for values in entries.values()),
+        places=places[data.kept],
+        place_word=table.place_word,
+        left_out=data.left_out,
+        missing_rows=places[~data.kept].tolist(),
+        notes=[*remarks.warnings, *table.notes, *remarks.changes],
+        warnings=remarks.warnings,
+        indicators={column.name: list(column.categories.levels) for column in data.features if column.categories},
+        sentinels=remarks.sentinels,
+        rows_without=remarks.rows_without,
+        binary_target=remarks.binary_target,
+        weights=data.weights.values if data.weights else None,
+        weights_name=data.weights.name if data.weights else None,
+    )
 
 
-def _features(
-    table: DataTable, target: Column, wanted: Sequence[str | int] | None
-) -> tuple[list[Column], dict[str, str]]:
-    _values(target)
-    if wanted is None:
-        others = [column for column in table.columns if column is not target]
-        left_out = {column.name: column.unfit for column in others if column.unfit}
-        chosen = [column for column in others if not column.unfit]
-        if not chosen:
-            found = "".join(f" {note}" for note in _left_out_notes(left_out))
-            raise InputError(f"No column besides {target.name!r} holds numbers.{found} Add one, or check --sep.")
-        return chosen, left_out
-    chosen = [table.find(name) for name in ([wanted] if isinstance(wanted, str | int) else wanted)]
-    if any(column is target for column in chosen):
-        raise InputError(f"{target.name!r} is the target, so it cannot be a feature too. Take it out of --features.")
-    return list({column.name: column for column in chosen}.values()), {}
+def _entries(column: Column) -> _Entries:
+    assert column.values is not None
+    return column.values if column.exact is None else column.exact
 
 
-def _left_out_notes(left_out: dict[str, str]) -> list[str]:
-    reasons = {why: [repr(name) for name in left_out if left_out[name] == why] for why in left_out.values()}
-    return [f"Left out {'; '.join(f'{listed(names)} ({why})' for why, names in reasons.items())}."] * bool(reasons)
-
-
-def _values(column: Column) -> Floats:
-    if column.fault:
-        raise InputError(column.fault)
-    if column.values is None:
-        raise InputError(f"Column {column.name!r} is not a column of numbers ({column.unfit}). Choose another.")
-    return column.values
-
-
-def _entries(column: Column, kept: NDArray[np.bool_]) -> NDArray[Any]:
-    entries = _values(column) if column.exact is None else column.exact
-    return entries if kept.all() else entries[kept]
-
-
-def _powers(names: list[str], entries: list[NDArray[Any]], degree: int) -> tuple[list[str], list[NDArray[Any]]]:
-    """Return the exact powers of the one feature: rounding them would cost a fit of degree 10 half its digits."""
-    if len(names) != 1:
-        raise InputError(f"--degree adds powers of one feature, but there are {len(names)}. Choose it with --features.")
+def _check_powers(numbers: Sequence[Column], degree: int) -> None:
+    if degree > 1 and len(numbers) != 1:
+        raise InputError(
+            f"--degree adds powers of one feature, but there are {len(numbers)}. Choose it with --features."
+        )
     if degree > MAX_DEGREE:
         raise LimitError(f"--degree is {degree}; the limit is {MAX_DEGREE}. Use a lower degree.")
-    base = Numbers(entries[0], names[0], 1).exact
-    powers = range(2, degree + 1)
-    return [names[0], *(f"{names[0]}^{power}" for power in powers)], [base, *(base**power for power in powers)]
+
+
+def _expanded(column: Column, degree: int, intercept: bool) -> Mapping[str, _Entries]:
+    """Return a feature's columns of X. Powers are exact: rounding would cost a fit of degree 10 half its digits."""
+    if column.categories:
+        return indicators(column.name, column.categories, baseline=intercept)
+    if degree == 1:
+        return {column.name: _entries(column)}
+    base = Numbers(_entries(column), column.name, 1).exact
+    return {column.name: base, **{f"{column.name}^{power}": base**power for power in range(2, degree + 1)}}
 
 
 def _check_range(name: str, values: Floats) -> None:

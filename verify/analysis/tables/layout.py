@@ -5,73 +5,95 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from symbolic.model import InputError, LimitError
 
-from .cells import is_missing, is_number, read_columns
-from .table import Column, DataTable, counted, listed, plain, tidy
+from .cells import Cell, UnstoredFormula, is_blank, is_missing, is_number, text_of
+from .columns import Stretch, read_columns
+from .misplaced import DECIMAL_COMMAS, with_fields_in_place
+from .summaries import SUMMARY, summary_rows
+from .table import DataTable, counted, listed, plain, tidy
 
-Record = tuple[int, list[str]]
+Record = tuple[int, Sequence[Cell]]
 """A line's number and its cells."""
 
 MAX_COLUMNS = 20_000
 _HEAD = 300
+_SAMPLE = 20
 _CELLS_AT_ONCE = 20_000
-_REMARK = re.compile(r"\s*(#|```)")
-_SUMMARY = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|totaal|average|mean)( \(.*\))?\s*:?", re.IGNORECASE)
-_DATE_NAME = re.compile(r"(\b|_)(date|datum|datetime|timestamp)(\b|_)", re.IGNORECASE)
-# Spreadsheet serial numbers, yyyymmdd, and seconds or milliseconds since 1970.
-_DATE_RANGES = ((1e4, 8e4), (1.9e7, 2.2e7), (1e8, 5e9), (1e11, 5e12))
+_REMARK = re.compile(r"#|```")
+
+
+@dataclass(frozen=True)
+class RowBlock:
+    """Consecutive rows of data, column by column."""
+
+    places: Sequence[int]
+    columns: Sequence[Stretch]
 
 
 @dataclass
-class Layout:
-    """The reading of one file. `header` is the line of the names, 0 if there is none, or None to find out."""
+class TableLayout:
+    """The sorting of one file's records into the names, the rows of data, and all else, which is noted."""
 
     place_word: str
     header: int | None
+    """The line of the names, 0 if there is none, or None to find out."""
     wanted: Sequence[str]
     """Names that the user expects, which settle which of several lines is the header."""
     decimal: str | None
-    points_are_decimal: bool = True
-    spaced: bool = False
-    """Whether spaces separate the cells, so that a title has cells too."""
+    separator: str | None = None
+    """None for a spreadsheet."""
     _skipped: dict[str, list[int]] = field(default_factory=dict)
 
-    def table(self, records: Iterable[Record]) -> DataTable:
-        """Return the table in these records, with a note for every record that is not blank and not in it."""
-        filled = (record for record in records if any(map(str.strip, record[1])))
-        head = list(itertools.islice(filled, _HEAD))
+    def table(
+        self,
+        records: Iterator[Record],
+        remainder: Callable[[list[Sequence[Cell]]], Iterable[Record | RowBlock]] | None = None,
+    ) -> DataTable:
+        """Return the table in these records, with a note for every record that is not blank and not in it.
+
+        Once the first records have shown the layout, `remainder` may deliver the others faster, given sample rows.
+        """
+        head = list(itertools.islice((record for record in records if _label(record[1])), _HEAD))
         if not head:
             raise InputError("The file is empty. Export the table again.")
         if (width := max(len(cells) for _, cells in head)) > MAX_COLUMNS:
             raise LimitError(f"The table has {width:,} columns; the limit is {MAX_COLUMNS:,}. Save fewer of them.")
         numeric = _numeric_columns(head)
         names, body = self._split(head, numeric)
-        places, texts = _transposed(self._fitted(self._data(itertools.chain(body, filled), names, numeric), names))
+        sample = [cells for _, cells in body if len(cells) == len(names)][-_SAMPLE:]
+        rest = remainder(sample) if remainder else records
+        blocks = list(self._blocks(self._data(itertools.chain(body, rest), names, numeric), names))
+        places = [place for block in blocks for place in block.places]
         if not places:
             raise InputError("The table has names but no rows. Export it again, or correct --header.")
+
+        def place(row: int) -> str:
+            return f"{self.place_word} {places[row]}"
+
         labels = [tidy(name) or f"column {number}" for number, name in enumerate(names, start=1)]
-        columns = read_columns(
-            ((label, "\0".join(parts).split("\0")) for label, parts in zip(labels, texts, strict=True)),
-            lambda row: f"{self.place_word} {places[row]}",
-            self.decimal,
-            self.points_are_decimal,
-        )
+        stretches = zip(*(block.columns for block in blocks), strict=True)
+        # Spreadsheets that write 1.234 for a thousand and more separate their cells with semicolons or tabs.
+        points_are_decimal = self.separator in (None, ",", " ")
+        columns = read_columns(zip(labels, stretches, strict=True), place, self.decimal, points_are_decimal)
         if any(names):
-            columns = [self._judged(column, name, places) for column, name in zip(columns, names, strict=True)]
-        if _ends_with_sums(columns):
-            self._skip(places.pop(), "the sums of the columns")
-            columns = [replace(each, values=None if each.values is None else each.values[:-1]) for each in columns]
+            columns = with_fields_in_place(columns, names, place, self.separator == ",")
+            for index in range(names.index(next(filter(None, names)))):
+                columns[index] = replace(columns[index], is_index=True)
+        kept = np.ones(len(places), bool)
+        for row, what in summary_rows(columns, len(places)).items():
+            kept[row] = False
+            self._skip(places[row], what)
         notes = [
-            f"Left out {self.place_word}{'s' * (len(lines) > 1)} {listed(lines)}: {what}."
+            f"Left out {self.place_word}{'s' * (len(lines) > 1)} {listed(sorted(lines))}: {what}."
             for what, lines in self._skipped.items()
         ]
-        return DataTable(columns, places, self.place_word, notes)
+        return DataTable([each.at(kept) for each in columns], np.array(places)[kept].tolist(), self.place_word, notes)
 
     def _skip(self, line: int, what: str) -> None:
         self._skipped.setdefault(what, []).append(line)
@@ -90,12 +112,12 @@ class Layout:
         width = Counter(len(cells) for _, cells in body).most_common(1)[0][0] if body else 0
         if at is None:
             return [""] * width, body
-        names = [name.strip() for name in head[at][1]]
+        names = [text_of(name) for name in head[at][1]]
         # numpy.savetxt writes "# " before the names, and R's write.table gives the row numbers no name.
         if names[0] == "#" and len(names) == width + 1:
             names = names[1:]
         elif len(names) == width - 1 and [cells[0] for _, cells in body[:2]] in (["0", "1"], ["1", "2"]):
-            names = ["", *names] if body[0][1][-1].strip() else names
+            names = ["", *names] if not is_blank(body[0][1][-1]) else names
         return [names[0].removeprefix("# "), *names[1:]], body
 
     def _header_index(self, head: list[Record], first: int, numeric: list[int]) -> int | None:
@@ -110,9 +132,9 @@ class Layout:
         wanted = {plain(name) for name in self.wanted if not (name.isdecimal() and int(name) <= width)}
         ranks = []
         for index, (_, cells) in enumerate(head[: first + 1]):
-            names = {plain(cell.removeprefix("#")) for cell in cells} - {""}
+            names = {plain(text_of(cell).removeprefix("#")) for cell in cells} - {""}
             is_full = 2 * sum(not is_missing(cell) for cell in _at(cells, numeric)) > len(numeric)
-            is_full &= not (self.spaced and not wanted and len(cells) != width)
+            is_full &= not (self.separator == " " and not wanted and len(cells) != width)
             if (names & wanted and len(names) > 1) or (index < first and is_full and not _numbers(cells, numeric)):
                 ranks.append((bool(names & wanted), -abs(len(names) - width), -index))
         if ranks:
@@ -122,69 +144,92 @@ class Layout:
             return first
         return None
 
-    def _data(self, records: Iterable[Record], names: list[str], numeric: list[int]) -> Iterator[Record]:
+    def _data(
+        self, records: Iterable[Record | RowBlock], names: list[str], numeric: list[int]
+    ) -> Iterator[Record | RowBlock]:
         """Yield the rows of data. What may be a footnote is held back until it is known whether data follow."""
         held: list[tuple[Record, str]] = []
+        labels_of_data: set[str] = set()
         for record in records:
-            line, cells = record
-            label = cells[0].strip() or next(cell.strip() for cell in cells if cell.strip())
-            if _REMARK.match(label) and (len(cells) != len(names) or not any(cells[1:])):
-                self._skip(line, "a comment")
-            elif cells == names:
-                self._skip(line, "the names again")
-            elif _SUMMARY.fullmatch(label):
-                held.append((record, "a summary of the rows above"))
-            elif (len(cells) != len(names) or not any(cells[1:])) and _is_wording(cells, numeric):
-                held.append((record, "text below the table"))
-            else:
-                yield from (earlier for earlier, _ in held)
-                held.clear()
-                yield record
+            if not isinstance(record, RowBlock):
+                line, cells = record
+                if not (label := _label(cells)):
+                    continue
+                is_short = len(cells) != len(names) or all(map(is_blank, itertools.islice(cells, 1, None)))
+                if is_short and _REMARK.match(label):
+                    self._skip(line, "a comment")
+                    continue
+                if label in names and list(map(text_of, cells)) == names:
+                    self._skip(line, "the names again")
+                    continue
+                if SUMMARY.fullmatch(label) and label not in labels_of_data:
+                    held.append((record, "a summary of the rows above"))
+                    continue
+                if (is_short or isinstance(label, UnstoredFormula)) and _is_wording(cells, numeric):
+                    held.append((record, "text below the table"))
+                    continue
+            for earlier, _ in held:
+                labels_of_data.add(_label(earlier[1]))
+                yield earlier
+            held.clear()
+            yield record
         for (line, _), what in held:
             self._skip(line, what)
 
-    def _fitted(self, records: Iterable[Record], names: list[str]) -> Iterator[Record]:
-        """Yield the records at the table's width. Only empty cells beyond the last name may come and go."""
-        width = len(names)
-        needed = max((number for number, name in enumerate(names, start=1) if name), default=width)
-        for line, cells in records:
-            if len(cells) != width:
-                if len(cells) < needed or any(map(str.strip, cells[width:])):
-                    raise InputError(
-                        f"{self.place_word.capitalize()} {line} has {counted(len(cells), 'cell')} where the table has "
-                        f"{needed} columns, so its values may be shifted: {' | '.join(cells)[:60]!r}. Put quotes "
-                        "around cells that hold the separator, or give --sep or --header."
-                    )
-                cells = (cells + [""] * width)[:width]
-            yield line, cells
+    def _blocks(self, records: Iterable[Record | RowBlock], names: list[str]) -> Iterator[RowBlock]:
+        rows: list[Record] = []
+        for record in records:
+            if rows and (isinstance(record, RowBlock) or len(rows) > _CELLS_AT_ONCE // len(names) + 16):
+                yield self._block(rows)
+                rows = []
+            if isinstance(record, RowBlock):
+                yield record
+            else:
+                rows.append(record if len(record[1]) == len(names) else self._fitted(record, names))
+        if rows:
+            yield self._block(rows)
 
-    def _judged(self, column: Column, name: str, places: list[int]) -> Column:
-        """Mark the numbers that are no measurements: row labels, dates, and cells that slid past the last name."""
-        if column.values is None or column.fault:
-            return column
-        present = ~np.isnan(column.values)
-        values = column.values[present]
-        if not name and 2 * len(values) < len(places):
+    def _block(self, rows: list[Record]) -> RowBlock:
+        columns = zip(*(cells for _, cells in rows), strict=True)
+        # One long string takes far less room than one for every cell.
+        return RowBlock([line for line, _ in rows], list(map("\0".join, columns) if self.separator else columns))
+
+    def _fitted(self, record: Record, names: list[str]) -> Record:
+        """Return the record at the table's width. Only empty cells beyond the last name may come and go."""
+        line, cells = record
+        needed = max((number for number, name in enumerate(names, start=1) if name), default=len(names))
+        is_long = not all(map(is_blank, cells[len(names) :]))
+        if is_long or (len(cells) < needed and self.separator):
+            is_split = is_long and self.separator == "," and not any("." in text_of(cell) for cell in cells)
             raise InputError(
-                f"{self.place_word.capitalize()} {places[present.argmax()]} has a number in {column.name}, which has "
-                "no name and is mostly empty, so its values may be shifted. Correct it, or name the column."
+                f"{self.place_word.capitalize()} {line} has {counted(len(cells), 'cell')} where the table has "
+                f"{needed} columns, so its values may be shifted: {_shown(cells)}. Put quotes around cells that hold "
+                f"the separator, or give --sep or --header.{DECIMAL_COMMAS if is_split else ''}"
             )
-        if name.lower() in ("", "unnamed: 0", "id") and np.array_equal(np.sort(values), np.unique(values.round())):
-            return replace(column, unfit="row numbers")
-        if _DATE_NAME.search(name) and any(low < values.min() and values.max() < high for low, high in _DATE_RANGES):
-            return replace(column, unfit="dates, written as numbers")
-        return column
+        return line, [*cells, *[""] * len(names)][: len(names)]
 
 
-def _at(cells: list[str], columns: list[int]) -> list[str]:
+def _label(cells: Sequence[Cell]) -> str:
+    """Return the first cell that is not blank, as text."""
+    for cell in cells:
+        if label := cell if isinstance(cell, UnstoredFormula) else text_of(cell):
+            return label
+    return ""
+
+
+def _shown(cells: Sequence[Cell]) -> str:
+    return repr(" | ".join(map(text_of, cells))[:60])
+
+
+def _at(cells: Sequence[Cell], columns: list[int]) -> list[Cell]:
     return [cells[column] for column in columns if column < len(cells)]
 
 
-def _numbers(cells: list[str], numeric: list[int]) -> int:
+def _numbers(cells: Sequence[Cell], numeric: list[int]) -> int:
     return sum(map(is_number, _at(cells, numeric)))
 
 
-def _is_wording(cells: list[str], numeric: list[int]) -> bool:
+def _is_wording(cells: Sequence[Cell], numeric: list[int]) -> bool:
     """Whether a record has words, and no number where the table has numbers."""
     return not _numbers(cells, numeric) and not all(map(is_missing, cells))
 
@@ -201,7 +246,7 @@ def _numeric_columns(head: list[Record]) -> list[int]:
     ]
     if not numeric:
         raise InputError(
-            f"The table has no rows of numbers; its last row reads {' | '.join(head[-1][1])[:60]!r}. "
+            f"The table has no rows of numbers; its last row reads {_shown(head[-1][1])}. "
             "If the separator was misjudged, give --sep."
         )
     return numeric
@@ -209,25 +254,9 @@ def _numeric_columns(head: list[Record]) -> list[int]:
 
 def _counts_columns(records: list[Record]) -> bool:
     """Whether the first record is the 0, 1, 2, ... that pandas writes over unnamed columns, and unlike the rest."""
-    cells = records[0][1][not records[0][1][0] :]
+    first = [text_of(cell) for cell in records[0][1]]
+    cells = first[not first[0] :]
     if len(cells) < 2 or cells != [str(number) for number in range(len(cells))]:
         return False
-    return len(cells) > 4 or not any(cell.isdecimal() for _, row in records[1:] for cell in row[-len(cells) :])
-
-
-def _ends_with_sums(columns: Sequence[Column]) -> bool:
-    numbers = [column.values for column in columns if column.values is not None and not column.unfit]
-    if len(numbers) < 2 or len(numbers[0]) < 6 or any(column.fault for column in columns):
-        return False
-    return all(each[-1] != 0 and abs(np.nansum(each[:-1]) - each[-1]) <= 1e-9 * abs(each[-1]) for each in numbers)
-
-
-def _transposed(records: Iterator[Record]) -> tuple[list[int], list[list[str]]]:
-    """Return the lines, and each column as a few long strings, which take far less room than one for every cell."""
-    places: list[int] = []
-    blocks = []
-    for first in records:
-        lines, rows = zip(first, *itertools.islice(records, _CELLS_AT_ONCE // len(first[1]) + 16), strict=True)
-        places += lines
-        blocks.append(["\0".join(cells) for cells in zip(*rows, strict=True)])
-    return places, [list(parts) for parts in zip(*blocks, strict=True)]
+    below = (text_of(cell) for _, row in records[1:] for cell in row[-len(cells) :])
+    return len(cells) > 4 or not any(map(str.isdecimal, below))

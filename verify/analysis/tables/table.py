@@ -8,34 +8,75 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.model import Floats, InputError
 
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of labels, as its distinct labels (the levels) and the index of each row's level."""
+
+    levels: Sequence[str]
+    codes: Rows
+    """-1 marks a missing label."""
+
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a user's table: its numbers or its labels, and whatever stands in the way of using it."""
+
     name: str
     values: Floats | None
     """NaN marks a missing value. A column that holds no numbers has None."""
     unfit: str = ""
-    """Why it is no feature by default, such as "text"."""
+    """Why it is no feature by default, such as "dates"."""
     fault: str = ""
     """The error to raise if it is used. A fault in a column that nobody asked for stops nothing."""
     note: str = ""
-    exact: NDArray[Any] | None = None
+    exact: NDArray[np.object_] | None = None
     """The entries, if they were given more exactly than floats hold them."""
+    categories: Categories | None = None
+    odd_rows: Sequence[int] = ()
+    """The rows that hold text among numbers, or a number among text."""
+    is_index: bool = False
+    """Whether it stands before the first name, where pandas and R write the labels of the rows."""
+
+    @property
+    def filled(self) -> NDArray[np.bool_] | None:
+        """Which rows have a value, or None if the column has neither numbers nor labels."""
+        if self.categories:
+            return self.categories.codes >= 0
+        return None if self.values is None else ~np.isnan(self.values)
+
+    def at(self, kept: NDArray[np.bool_]) -> Column:
+        """Return the column with only these rows."""
+        if kept.all():
+            return self
+        return replace(
+            self,
+            values=None if self.values is None else self.values[kept],
+            exact=None if self.exact is None else self.exact[kept],
+            categories=self.categories and replace(self.categories, codes=self.categories.codes[kept]),
+            odd_rows=(),
+        )
 
 
 @dataclass(frozen=True)
 class DataTable:
+    """A user's table as named columns, with notes on the parts of its file that are no data."""
+
     columns: Sequence[Column]
     places: Sequence[int]
     """Where the user finds each row."""
     place_word: str = "row"
     notes: Sequence[str] = field(default_factory=tuple)
+    is_matrix: bool = False
+    """Whether it was given as a bare matrix of features, so that every column counts as asked for."""
 
     def __post_init__(self) -> None:
         counts = Counter(column.name for column in self.columns)
