@@ -19,7 +19,10 @@ Query = Callable[[Engine], Any]
 
 
 class Answers:
-    """`like` answers for the same data, and shares its decompositions."""
+    """The answers about one problem, each computed by one engine per arithmetic and checked by comparing them.
+
+    `like` holds answers about the same data, whose decompositions of X are shared.
+    """
 
     def __init__(self, problem: Problem, digits: object, checked: bool, like: Answers | None = None) -> None:
         self.problem = problem
@@ -51,7 +54,7 @@ class Answers:
     def of_loss(self, what: str, question: Query, **options: Any) -> Any:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_loss, **options)
 
-    def along_with_last(self, question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:
+    def at_last_precision(self, question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:
         """Return arrays that are not unique, and so cannot be compared, at the precision of the latest answer."""
         with self.precision.last.active():
             arrays = question(self.engine(self.precision.last))

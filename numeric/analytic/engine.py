@@ -20,6 +20,8 @@ _ROUNDING = 1e-12
 
 
 class Engine:
+    """The unchecked moments, limits and operators of one problem in one arithmetic, in the coordinates of beta."""
+
     def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, model: Model) -> None:
         self.arithmetic, self.design, self.problem, self.model = arithmetic, design, problem, model
         self.coordinates, self.dynamics = model.coordinates, Dynamics(arithmetic, problem, model)
@@ -81,7 +83,7 @@ class Engine:
     def _step_with_kernel(self) -> tuple[Coordinates, System]:
         system, model = self._step_on_beta, self.model
         if isinstance(model, BuiltinModel) and self.coordinates.size < self.design.d:
-            model = ScheduledModel(self.arithmetic, self.design, self.problem, model.step.recipe)
+            model = ScheduledModel(self.arithmetic, self.design, self.problem, model.step.parts)
             system = model.system(self.dynamics.alpha(0))
         return model.coordinates, system
 
@@ -99,7 +101,7 @@ class Engine:
     def is_well_conditioned(self) -> bool:
         """Whether thresholds in float64 are known to be accurate without a second run."""
         model = self.model
-        if not isinstance(model, BuiltinModel) or self.dynamics.epoch or model.step.recipe.momentum:
+        if not isinstance(model, BuiltinModel) or self.dynamics.epoch or model.step.parts.momentum:
             return False
         return model.coordinates.basis.dependence is None and model.coordinates.basis.well_conditioned
 

@@ -19,8 +19,8 @@ from symbolic.model import (
     Wrapper,
 )
 
-from .builtin.decomposition import Recipe, is_shuffled, recipe_of
-from .builtin.eigenbasis import Frame, too_much_noise
+from .builtin.decomposition import SchemeParts, is_shuffled, parts_of
+from .builtin.eigenbasis import BuiltinCoordinates, too_much_noise
 from .builtin.noise import RowNoise
 from .builtin.system import BuiltinStep
 from .linalg.arithmetic import Arithmetic
@@ -33,7 +33,10 @@ from .user_rule.target import GeneralModel
 
 
 class Coordinates(Protocol):
-    """beta = target + lift z[:size], where `target` has one column per entry of the random vector of `inputs`."""
+    """The target of a problem, and the coordinates z of the error around it: beta = target + lift z[:size].
+
+    `target` has one column per entry of the random vector of `inputs`, and `project` undoes `lift`.
+    """
 
     size: int
     lift: Array
@@ -53,6 +56,8 @@ class Coordinates(Protocol):
 
 
 class Model(Protocol):
+    """A scheme on one data set in one arithmetic: its coordinates, its first state and its step at any step size."""
+
     @property
     def coordinates(self) -> Coordinates: ...
 
@@ -71,20 +76,23 @@ class Model(Protocol):
 
 
 class BuiltinModel:
-    """A built-in scheme in the modes of its E[H]. It shares the decomposition of `like` if that is the same."""
+    """A built-in scheme on one data set, in the eigenbasis of its mean Hessian E[H].
 
-    coordinates: Frame
+    It takes the eigenbasis from `like` if the two schemes have the same one.
+    """
+
+    coordinates: BuiltinCoordinates
     _row_noise: RowNoise
 
     def __init__(
-        self, arithmetic: Arithmetic, design: Design, problem: Problem, recipe: Recipe, like: BuiltinModel | None
+        self, arithmetic: Arithmetic, design: Design, problem: Problem, parts: SchemeParts, like: BuiltinModel | None
     ):
-        if like and _samples_alike(recipe) and _samples_alike(like.step.recipe):
+        if like and _samples_alike(parts) and _samples_alike(like.step.parts):
             self.coordinates, self._row_noise = like.coordinates, like._row_noise
         else:
-            self.coordinates = Frame(arithmetic, design, problem, recipe, modal=True)
+            self.coordinates = BuiltinCoordinates(arithmetic, design, problem, parts, modal=True)
             self._row_noise = RowNoise(self.coordinates, 1)
-        self.step: BuiltinStep = BuiltinStep(self.coordinates, recipe, self._row_noise)
+        self.step: BuiltinStep = BuiltinStep(self.coordinates, parts, self._row_noise)
         self.initial = self.step.initial
 
     @cached_property
@@ -92,9 +100,9 @@ class BuiltinModel:
         coordinates = self.coordinates
         if coordinates.ridge != 0 or coordinates.size == coordinates.basis.rank:
             return None
-        parts = 2 if self.step.recipe.momentum else 1
-        return coordinates.arithmetic.eye(parts * coordinates.size)[
-            :, np.tile(np.arange(coordinates.size) < coordinates.basis.rank, parts)
+        copies = 2 if self.step.parts.momentum else 1
+        return coordinates.arithmetic.eye(copies * coordinates.size)[
+            :, np.tile(np.arange(coordinates.size) < coordinates.basis.rank, copies)
         ]
 
     @property
@@ -105,24 +113,24 @@ class BuiltinModel:
         return self.step.system(alpha)
 
 
-def _samples_alike(recipe: Recipe) -> bool:
-    """Return whether the recipe has the coordinates of plain gradient descent."""
-    law = recipe.rows
+def _samples_alike(parts: SchemeParts) -> bool:
+    """Return whether the scheme has the eigenbasis and the target of plain gradient descent."""
+    law = parts.rows
     alike = (
         law is None
         or isinstance(law, Subset | Multinomial)
         or (isinstance(law, Bernoulli) and not isinstance(law.p, Numbers))
     )
-    return alike and recipe.dropout is None and recipe.entries is None and recipe.decay == 0
+    return alike and parts.dropout is None and parts.gradient_mask is None and parts.decay == 0
 
 
 class ScheduledModel:
-    """A scheme that is a function of k, followed in the user's coordinates around the fit of `recipe`."""
+    """A scheme that is a function of k, on one data set, in the user's coordinates around the target of `parts`."""
 
     contracting_subspace, moves_along_kernel = None, False
 
-    def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, recipe: Recipe) -> None:
-        self.coordinates = Frame(arithmetic, design, problem, recipe, modal=False)
+    def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, parts: SchemeParts) -> None:
+        self.coordinates = BuiltinCoordinates(arithmetic, design, problem, parts, modal=False)
         self._problem, self._row_noise, self._first = problem, RowNoise(self.coordinates, 1), problem.step(0)[0]
         self._last: tuple[Scheme, BuiltinStep | TracedRule] | None = None
 
@@ -131,8 +139,8 @@ class ScheduledModel:
             coordinates, design = self.coordinates, self.coordinates.design
             if is_shuffled(scheme, design.X):
                 raise NoExactAnswerError("A schedule of shuffled epochs has no exact answer. Use numeric.simulate.")
-            if recipe := recipe_of(scheme, design.X):
-                self._last = scheme, BuiltinStep(coordinates, recipe, self._row_noise)
+            if parts := parts_of(scheme, design.X):
+                self._last = scheme, BuiltinStep(coordinates, parts, self._row_noise)
             elif coordinates.inputs.has_orthogonal_noise:
                 raise too_much_noise(design)
             else:
@@ -161,13 +169,13 @@ class ScheduledModel:
 def model_of(arithmetic: Arithmetic, design: Design, problem: Problem, like: Model | None = None) -> Model:
     """Return the model of a problem; `like` is one of the same data, whose work may be shared."""
     if not isinstance(problem.scheme, Scheme):
-        return ScheduledModel(arithmetic, design, problem, Recipe())
+        return ScheduledModel(arithmetic, design, problem, SchemeParts())
     inner = unaveraged(problem.scheme)
-    if recipe := recipe_of(inner, design.X):
+    if parts := parts_of(inner, design.X):
         earlier = like if isinstance(like, BuiltinModel) else None
-        if earlier and earlier.step.recipe == recipe:
+        if earlier and earlier.step.parts == parts:
             return earlier
-        return BuiltinModel(arithmetic, design, problem, recipe, earlier)
+        return BuiltinModel(arithmetic, design, problem, parts, earlier)
     return GeneralModel(
         arithmetic, design, problem, varies=problem.scheduled or changes_with_k(inner) or inner.steady is not inner
     )

@@ -18,11 +18,11 @@ from .linalg.arithmetic import Arithmetic, Float64
 from .linalg.arrays import Array, Scalar, largest
 from .linalg.design import Design
 from .linalg.krylov import Stalled
-from .linalg.multiprecision import Wide
+from .linalg.multiprecision import Multiprecision
 from .step.epochs import TooManyOrders
 
 MAX_DIGITS = 10_000
-PLAIN, *_SHAKEN = Float64(), Float64(seed=1), Float64(seed=2)
+PLAIN, *_PERTURBED = Float64(), Float64(seed=1), Float64(seed=2)
 
 _CHEAP_ENTRIES, _CHEAP_COLUMNS = 400, 8
 _SMALL_ENTRIES, _SMALL_COLUMNS = 2000, 15
@@ -33,11 +33,11 @@ _BITS_FOR_ZERO = 1150
 _WORK_UNASKED, _WORK_FOR_DIGITS, _WORK_FOR_ZERO = 2e7, 4e8, 3e5
 
 Computation = Callable[[Arithmetic], Any]
-_wide = cache(Wide)
+_multiprecision = cache(Multiprecision)
 
 
 class Precision:
-    """How answers are computed: checked in float64 or to `digits` digits, or in one unchecked pass."""
+    """The policy that picks arithmetics for an answer: checked float64, `digits` digits, or one unchecked pass."""
 
     def __init__(self, design: Design, digits: object, checked: bool) -> None:
         self.digits = None if digits is None else whole_number(digits, "digits", minimum=1)
@@ -55,7 +55,9 @@ class Precision:
 
     def _work(self, bits: int) -> float:
         n, d = self._design.n, self._design.d
-        return (n * d * (20 + d) + 5 * d**3) * _wide(bits, False).slowdown / _wide(128, False).slowdown
+        return (
+            (n * d * (20 + d) + 5 * d**3) * _multiprecision(bits, False).slowdown / _multiprecision(128, False).slowdown
+        )
 
     def _affordable(self, bits: int) -> bool:
         most = _WORK_UNASKED if self.digits is None else _WORK_FOR_DIGITS
@@ -77,11 +79,11 @@ class Precision:
         computed once if it is `trusted`; if it has no affordable check, errors up to `negligible` pass.
         """
         if self.digits is not None:
-            return self.export(self._climb(what, compute, is_moment, sign_only))
+            return self.export(self._raise_precision(what, compute, is_moment, sign_only))
         if self.checked and self._cheap and self._design.is_graded:
-            # A sum that swallows a tiny term rounds alike in every shaken run, so here they could agree and be wrong.
+            # A sum that swallows a tiny term rounds alike in every perturbed run, so they could agree and be wrong.
             with suppress(PrecisionError, LimitError, TooManyOrders):
-                return self.export(self._climb(what, compute, is_moment, sign_only))
+                return self.export(self._raise_precision(what, compute, is_moment, sign_only))
         self.last, value = PLAIN, _attempt(compute, PLAIN)
         if not self.checked and value is not None:
             return self.export(np.where(np.isnan(value), np.inf, value))
@@ -94,7 +96,7 @@ class Precision:
             if error <= (0.1 if sign_only else _SMALL_TOLERANCE if self._small else _LARGE_TOLERANCE):
                 return self.export(value)
         try:
-            return self.export(self._climb(what, compute, is_moment, sign_only))
+            return self.export(self._raise_precision(what, compute, is_moment, sign_only))
         except (PrecisionError, LimitError, TooManyOrders):
             self.last = PLAIN
             if error <= _LAST_RESORT:
@@ -104,11 +106,11 @@ class Precision:
             raise self._refusal(what, value, error) from None
 
     def _disagreement(self, value: Array, compute: Computation, is_moment: bool) -> tuple[float, float]:
-        """Return how far the shaken runs are from `value`: relative to each entry's scale, and at most."""
+        """Return how far the perturbed runs are from `value`: relative to each entry's scale, and at most."""
         scale = _scale(PLAIN, value, is_moment)
         scale = scale + (0 if self._small else _LARGE_FLOOR * largest(scale)) + 1e-300
         distance = np.zeros_like(value)
-        for arithmetic in _SHAKEN[: 2 if self._small else 1]:
+        for arithmetic in _PERTURBED[: 2 if self._small else 1]:
             other = _attempt(compute, arithmetic)
             if other is None or other.shape != value.shape or not np.isfinite(other).all():
                 return math.inf, math.inf
@@ -117,13 +119,13 @@ class Precision:
         with PLAIN.active():
             return float(largest(distance / scale)), float(largest(distance))
 
-    def _climb(self, what: str, compute: Computation, is_moment: bool, sign_only: bool) -> Array:
+    def _raise_precision(self, what: str, compute: Computation, is_moment: bool, sign_only: bool) -> Array:
         """Raise the precision until each entry stops changing, or keeps shrinking as rounding errors do."""
         bits, previous, previous_bits = self._first_bits, None, 0
         tolerance = flint.arf((1, -4 if sign_only else -60 if self.digits is None else 56 - bits))
         zero_bits = bits + _BITS_FOR_ZERO
         while self._affordable(max(bits, self._first_bits + 64)):
-            self.last = arithmetic = _wide(bits, self.digits is not None)
+            self.last = arithmetic = _multiprecision(bits, self.digits is not None)
             value, following = _attempt(compute, arithmetic), bits + 64 if bits == self._first_bits else 2 * bits
             if value is not None and previous is not None and value.shape == previous.shape:
                 with arithmetic.active():
@@ -175,7 +177,7 @@ def _attempt(compute: Computation, arithmetic: Arithmetic) -> Array | None:
         with arithmetic.active():
             value = np.asarray(compute(arithmetic))
     except (ArithmeticError, np.linalg.LinAlgError) as error:
-        if isinstance(error, Stalled) and isinstance(arithmetic, Wide):
+        if isinstance(error, Stalled) and isinstance(arithmetic, Multiprecision):
             raise PrecisionError(f"The answer rests on {error}. Use a step size below the threshold.") from None
         return None
     failed = value.dtype == object and not all(flint.arf(entry).is_finite() for entry in value.flat)

@@ -74,7 +74,7 @@ class Moments:
         self._answers.of(
             "The kernel", lambda engine: engine.coordinates.kernel @ engine.coordinates.kernel.T, is_moment=True
         )
-        return self._answers.along_with_last(lambda engine: (engine.coordinates.kernel,))[0]
+        return self._answers.at_last_precision(lambda engine: (engine.coordinates.kernel,))[0]
 
     @property
     def rank(self) -> int:
@@ -184,7 +184,7 @@ class Moments:
     def critical_mode(self) -> CriticalMode:
         """Return what sets the threshold. Where the top eigenvalue is repeated, it is one of the eigenmatrices."""
         self.max_step()
-        return CriticalMode(*self._answers.along_with_last(Engine.critical_mode))
+        return CriticalMode(*self._answers.at_last_precision(Engine.critical_mode))
 
     def operator(self, A: object) -> Any:
         """Return S_lin(A) = E[(I − αH) A (I − αH)ᵀ], for a symmetric A."""

@@ -14,7 +14,10 @@ from .engine import Engine
 
 @dataclass(frozen=True)
 class TargetMap:
-    """One run's target is mean + of_noise (y − X beta_star) + of_start (beta_0 − E[beta_0]); None stands for zero."""
+    """The target of one run, as an affine function of that run's noise and start.
+
+    It is mean + of_noise (y − X beta_star) + of_start (beta_0 − E[beta_0]), where None stands for zero.
+    """
 
     mean: Floats
     of_noise: Floats | None

@@ -27,12 +27,15 @@ _MASKED = (
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """A step along the gradient C D Xᵀ W (X D beta − y), with the masks W of `rows`, D of `dropout`, C of `entries`."""
+class SchemeParts:
+    """A built-in scheme as the laws of its masks, its momentum and its weight decay.
+
+    Its gradient is C D Xᵀ W (X D beta − y), with the masks W of `rows`, D of `dropout` and C of `gradient_mask`.
+    """
 
     rows: Law | None = None
     dropout: model.Bernoulli | None = None
-    entries: Law | None = None
+    gradient_mask: Law | None = None
     momentum: model.Momentum | None = None
     inner_decay: sp.Expr = sp.S.Zero
     """The decay that is added to the gradient."""
@@ -59,7 +62,7 @@ class Recipe:
         return np.array(own), np.array([-alpha * direct, arithmetic.one])
 
 
-def recipe_of(scheme: Scheme, X: Numbers) -> Recipe | None:
+def parts_of(scheme: Scheme, X: Numbers) -> SchemeParts | None:
     """Return the parts of a built-in scheme. Types must match exactly, since a subclass may change anything."""
     momentum, inner, outer = None, sp.S.Zero, sp.S.Zero
     while True:
@@ -77,8 +80,8 @@ def recipe_of(scheme: Scheme, X: Numbers) -> Recipe | None:
     if isinstance(columns, model.OneOf) and X.floats[:, _never_chosen(columns)].any():
         return None  # A coefficient that never moves leaves E[H] with no symmetric form.
     if isinstance(scheme, model.Dropout | model.DropoutMinibatch) and isinstance(columns, model.Bernoulli):
-        return Recipe(laws.get("W"), columns, None, momentum, inner, outer)
-    return Recipe(laws.get("W"), None, columns, momentum, inner, outer)
+        return SchemeParts(laws.get("W"), columns, None, momentum, inner, outer)
+    return SchemeParts(laws.get("W"), None, columns, momentum, inner, outer)
 
 
 def is_shuffled(scheme: object, X: Numbers) -> bool:

@@ -12,26 +12,31 @@ from numeric.analytic.linalg.design import Design
 from numeric.analytic.step.inputs import Directions, Inputs
 from symbolic.model import LimitError, Problem
 
-from .decomposition import Recipe, is_shuffled
-from .sampling import Basis, MeanGradient, orthonormal, scaled
+from .decomposition import SchemeParts, is_shuffled
+from .sampling import GramSpectrum, MeanGradient, orthonormal, scaled
 
 MAX_ROWS_WITH_ALL_NOISE = 500
 
 
-class Frame:
-    """The first `rank` coordinates are the modes of E[H]; the kernel follows only if anything moves along it.
+class BuiltinCoordinates:
+    """The target of a built-in scheme, and the eigenbasis of its mean Hessian E[H] as coordinates for the error.
 
-    A scheme that changes with k has no modes that last, so its frame keeps the user's coordinates.
+    The first `rank` coordinates span the range of E[H]; the kernel follows only if anything moves along it. A scheme
+    that changes with k has no fixed eigenbasis: it is not `modal`, and keeps the user's coordinates.
     """
 
-    def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, recipe: Recipe, modal: bool) -> None:
+    def __init__(
+        self, arithmetic: Arithmetic, design: Design, problem: Problem, parts: SchemeParts, modal: bool
+    ) -> None:
         self._sees_all_noise = not modal or is_shuffled(problem.scheme, design.X)
         self.arithmetic, self.design, self._problem, self.modal = arithmetic, design, problem, modal
         self.X = design.reader(arithmetic)
-        self.gradient = MeanGradient(arithmetic, design, self.X, recipe)
+        self.gradient = MeanGradient(arithmetic, design, self.X, parts)
         self.basis = basis = self.gradient.basis()
-        self.ridge: Scalar = arithmetic.number(recipe.decay, "ridge") / self.gradient.weights.level
-        self.moves_along_kernel = bool(recipe.entries and self.gradient.weights.random and not basis.only_zero_columns)
+        self.ridge: Scalar = arithmetic.number(parts.decay, "ridge") / self.gradient.weights.level
+        self.moves_along_kernel = bool(
+            parts.gradient_mask and self.gradient.weights.random and not basis.only_zero_columns
+        )
         """Whether the masks push the iterates along the kernel."""
         self._range = self._change_of_basis(basis.vectors, basis.eigenvalues)
         self.lift, self.project = self._range
@@ -46,7 +51,7 @@ class Frame:
         self.rows = design.kept(lambda block: dot(self.X(block), self.lift))
 
     def _change_of_basis(self, vectors: Array, eigenvalues: Array | None) -> tuple[Array, Array]:
-        if not self.gradient.recipe.entries:
+        if not self.gradient.parts.gradient_mask:
             return vectors, vectors.T
         # H = C XᵀX is symmetric in the inner product of XᵀX.
         lift, project = vectors, vectors
@@ -58,7 +63,7 @@ class Frame:
 
     @property
     def _skewed(self) -> bool:
-        return bool(self.gradient.recipe.entries) and self.basis.columns is not None
+        return bool(self.gradient.parts.gradient_mask) and self.basis.columns is not None
 
     @cached_property
     def kernel(self) -> Array:
@@ -75,7 +80,9 @@ class Frame:
         if self._sees_all_noise and self.design.n <= MAX_ROWS_WITH_ALL_NOISE:
             return every_direction(self.arithmetic, self.design)
         gradient = self.gradient
-        basis = self.basis if gradient.uniform else Basis(self.arithmetic, self.design, self.X, gradient.row_weights)
+        basis = (
+            self.basis if gradient.uniform else GramSpectrum(self.arithmetic, self.design, self.X, gradient.row_weights)
+        )
         whitening = basis.vectors / self.arithmetic.sqrt(basis.eigenvalues)
         return self.design.kept(lambda block: gradient.weighted(block, dot(self.X(block), whitening)))
 
@@ -137,7 +144,7 @@ class Frame:
     @cached_property
     def metric(self) -> Array:
         """XᵀX in the coordinates z."""
-        if self.modal and self.gradient.uniform and not self.gradient.recipe.entries:
+        if self.modal and self.gradient.uniform and not self.gradient.parts.gradient_mask:
             return self.arithmetic.eye(self.size) * self.eigenvalues
         return sum(dot(self.rows(block).T, self.rows(block)) for block in self.design.blocks)
 

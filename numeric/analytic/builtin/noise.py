@@ -25,14 +25,14 @@ from numeric.analytic.linalg.arrays import (
 from numeric.analytic.linalg.rank_one import RankOneSum
 
 from .decomposition import Weights
-from .eigenbasis import Frame
+from .eigenbasis import BuiltinCoordinates
 from .sampling import MeanGradient
 
 
 class RowNoise:
-    """Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ, for one variance v_i per row."""
+    """The gradient's covariance from row weights of variances v_i: Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ."""
 
-    def __init__(self, coordinates: Frame, variance: Array) -> None:
+    def __init__(self, coordinates: BuiltinCoordinates, variance: Array) -> None:
         self._coordinates, self._variance = coordinates, variance
         self._sum = RankOneSum(self._terms, coordinates.design.n, coordinates.size, repeats=True)
         self._misfit = coordinates.design.kept(self._misfit_form)
@@ -69,13 +69,13 @@ class RowNoise:
 
 @dataclass(frozen=True)
 class SampledRows:
-    """The `noise` of plain row sampling in a modal coordinates, with its parts laid open for the solvers.
+    """The noise operator of a step that samples rows alone, in the eigenbasis, with the terms that solvers exploit.
 
     On z alone it is Z ↦ entrywise ⊙ Z + Σ_i variance_i (x_iᵀ Z x_i) x_i x_iᵀ. A step is `gain` times the gradient.
     """
 
     noise: Callable[[Array], Array]
-    coordinates: Frame
+    coordinates: BuiltinCoordinates
     weights: Weights
     gain: Scalar
 
@@ -128,7 +128,9 @@ class SampledRows:
         )
 
 
-def entry_noise(coordinates: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> RankOneSum:
+def gradient_mask_noise(
+    coordinates: BuiltinCoordinates, gradient: MeanGradient, mean_form: Callable[[bool], Array]
+) -> RankOneSum:
     """Return the noise of a mask on the entries of the full gradient: it is row sampling with the rows of I."""
 
     def terms(extended: bool) -> Iterator[tuple[Array, Array, Array]]:
@@ -140,9 +142,14 @@ def entry_noise(coordinates: Frame, gradient: MeanGradient, mean_form: Callable[
 
 
 class DropoutNoise:
-    """The covariance of D Xᵀ W (X D beta − y): that of its mean given D, plus the mean of its covariance given D."""
+    """The covariance of dropout's gradient D Xᵀ W (X D beta − y).
 
-    def __init__(self, coordinates: Frame, gradient: MeanGradient, mean_form: Callable[[bool], Array]) -> None:
+    It is the covariance of its mean given D, plus the mean of its covariance given D.
+    """
+
+    def __init__(
+        self, coordinates: BuiltinCoordinates, gradient: MeanGradient, mean_form: Callable[[bool], Array]
+    ) -> None:
         self._coordinates, self._gradient, self._mean_form = coordinates, gradient, mean_form
         self._kept: Array = gradient.right
         self._dropped: Array = gradient.dropped

@@ -11,23 +11,26 @@ from numeric.analytic.linalg.arithmetic import Arithmetic, Float64, RowBlocks
 from numeric.analytic.linalg.arrays import Array, dot, row_products
 from numeric.analytic.linalg.design import Dependence, Design
 
-from .decomposition import Recipe, keep_and_drop, weights_of
+from .decomposition import SchemeParts, keep_and_drop, weights_of
 
 _SURELY_INDEPENDENT = 1e18
 
 
 class MeanGradient:
-    """E[gradient] / level = left ⊙ Xᵀ diag(w) (X (right ⊙ beta) − y) + penalty ⊙ beta; None is no factor."""
+    """The expected gradient of a built-in scheme, as a function of beta and y.
 
-    def __init__(self, arithmetic: Arithmetic, design: Design, X: Callable[[int], Array], recipe: Recipe) -> None:
-        self.arithmetic, self.design, self.X, self.recipe = arithmetic, design, X, recipe
-        self.weights = weights_of(recipe.entries or recipe.rows, arithmetic)
-        self.row_weights = None if recipe.entries else self.weights.mean
+    E[gradient] / level = left ⊙ Xᵀ diag(w) (X (right ⊙ beta) − y) + penalty ⊙ beta, where None stands for no factor.
+    """
+
+    def __init__(self, arithmetic: Arithmetic, design: Design, X: Callable[[int], Array], parts: SchemeParts) -> None:
+        self.arithmetic, self.design, self.X, self.parts = arithmetic, design, X, parts
+        self.weights = weights_of(parts.gradient_mask or parts.rows, arithmetic)
+        self.row_weights = None if parts.gradient_mask else self.weights.mean
         self.left = self.right = self.penalty = self.dropped = None
-        if recipe.dropout:
-            self.right, self.dropped = keep_and_drop(recipe.dropout, arithmetic)
+        if parts.dropout:
+            self.right, self.dropped = keep_and_drop(parts.dropout, arithmetic)
             self.left, self.penalty = self.right, self.right * self.dropped * self.gram.diagonal()
-        elif recipe.entries and self.weights.mean is not None:
+        elif parts.gradient_mask and self.weights.mean is not None:
             # Only zero columns have weight zero here, and any weight serves for those.
             self.left = np.where(self.weights.mean == 0, self.weights.level, self.weights.mean)
 
@@ -58,12 +61,12 @@ class MeanGradient:
         """Whether E[H] is a multiple of XᵀX."""
         return self.row_weights is None and self.left is None
 
-    def basis(self) -> Basis:
-        if self.recipe.entries:
+    def basis(self) -> GramSpectrum:
+        if self.parts.gradient_mask:
             roots = None if self.left is None else self.arithmetic.sqrt(self.left)
-            return Basis(self.arithmetic, self.design, self.X, columns=roots)
+            return GramSpectrum(self.arithmetic, self.design, self.X, columns=roots)
         rows = None if self.row_weights is None else self.arithmetic.sqrt(self.row_weights)
-        return Basis(self.arithmetic, self.design, self.X, rows, self.right, self.penalty)
+        return GramSpectrum(self.arithmetic, self.design, self.X, rows, self.right, self.penalty)
 
 
 def scaled(factors: Array | None, matrix: Array) -> Array:
@@ -71,8 +74,11 @@ def scaled(factors: Array | None, matrix: Array) -> Array:
     return matrix if factors is None else factors[:, None] * matrix
 
 
-class Basis:
-    """The nonzero `eigenvalues` of FᵀF and its `vectors`, for F = diag(rows) X diag(columns) above diag(√penalty)."""
+class GramSpectrum:
+    """The nonzero `eigenvalues`, the eigenvectors and the kernel of a weighted Gram matrix FᵀF.
+
+    F is diag(rows) X diag(columns), stacked above diag(√penalty).
+    """
 
     def __init__(
         self,

@@ -10,33 +10,33 @@ import numpy as np
 from numeric.analytic.linalg.arrays import Array, Scalar, congruent, dot
 from numeric.analytic.step.system import System
 
-from .decomposition import Recipe
-from .eigenbasis import Frame, too_much_noise
-from .noise import DropoutNoise, RowNoise, SampledRows, entry_noise
+from .decomposition import SchemeParts
+from .eigenbasis import BuiltinCoordinates, too_much_noise
+from .noise import DropoutNoise, RowNoise, SampledRows, gradient_mask_noise
 from .sampling import MeanGradient
 
 
 class BuiltinStep:
     """The step of a built-in scheme at any step size. Schemes with the same coordinates share `row_noise`."""
 
-    def __init__(self, coordinates: Frame, recipe: Recipe, row_noise: RowNoise) -> None:
-        self.coordinates, self.recipe, self.arithmetic = coordinates, recipe, coordinates.arithmetic
-        own = recipe is coordinates.gradient.recipe
+    def __init__(self, coordinates: BuiltinCoordinates, parts: SchemeParts, row_noise: RowNoise) -> None:
+        self.coordinates, self.parts, self.arithmetic = coordinates, parts, coordinates.arithmetic
+        own = parts is coordinates.gradient.parts
         self.gradient = (
-            coordinates.gradient if own else MeanGradient(self.arithmetic, coordinates.design, coordinates.X, recipe)
+            coordinates.gradient if own else MeanGradient(self.arithmetic, coordinates.design, coordinates.X, parts)
         )
         self.weights = self.gradient.weights
         self.mean_form = cache(self._mean_form)
-        self._spread = self._choose_spread(row_noise)
+        self._independent_noise = self._choose_noise(row_noise)
 
-    def _choose_spread(self, row_noise: RowNoise) -> Callable[[Array], Array]:
+    def _choose_noise(self, row_noise: RowNoise) -> Callable[[Array], Array]:
         coordinates, variance = self.coordinates, self.weights.variance
-        if self.recipe.dropout:
+        if self.parts.dropout:
             return DropoutNoise(coordinates, self.gradient, self.mean_form)
         if not self.weights.random:
             return lambda joint: joint[..., : coordinates.size, : coordinates.size] * 0
-        if self.recipe.entries:
-            return entry_noise(coordinates, self.gradient, self.mean_form)
+        if self.parts.gradient_mask:
+            return gradient_mask_noise(coordinates, self.gradient, self.mean_form)
         if self.weights.mean is not None:
             return RowNoise(coordinates, variance)
         return lambda joint: row_noise(joint) * variance
@@ -60,7 +60,7 @@ class BuiltinStep:
 
     def gradient_noise(self, joint: Array) -> Array:
         """Return the covariance of the gradient, over the square of its level."""
-        noise = self._spread(joint)
+        noise = self._independent_noise(joint)
         if self.weights.coupling == 0:
             return noise
         return noise + congruent(self.mean_form(joint.shape[-1] > self.coordinates.size), joint) * self.weights.coupling
@@ -68,17 +68,17 @@ class BuiltinStep:
     def initial(self) -> Array:
         """Return z before the first step."""
         error = self.coordinates.first_error
-        return error if self.recipe.momentum is None else np.vstack([error, -self._resting_velocity()])
+        return error if self.parts.momentum is None else np.vstack([error, -self._resting_velocity()])
 
     def _resting_velocity(self) -> Array:
         """Return the velocity that z is measured from: the one that cancels the outer decay at the target."""
         coordinates = self.coordinates
-        decay = self.arithmetic.number(self.recipe.outer_decay, "outer decay") if coordinates.modal else 0
+        decay = self.arithmetic.number(self.parts.outer_decay, "outer decay") if coordinates.modal else 0
         return dot(coordinates.project, coordinates.target) * -decay
 
     def system(self, alpha: Scalar) -> System:
         coordinates, size = self.coordinates, self.coordinates.size
-        own, gain = self.recipe.linear_system(self.arithmetic, alpha)
+        own, gain = self.parts.linear_system(self.arithmetic, alpha)
         gain = gain * self.weights.level
         delta, drift = self.around(own, gain, self.mean_form(False)), None
         if not coordinates.modal:
@@ -90,12 +90,12 @@ class BuiltinStep:
             seen = np.r_[:size, 2 * size : joint.shape[-1]]
             return _blocks(np.outer(gain, gain), self.gradient_noise(joint[..., seen[:, None], seen]))
 
-        rows = coordinates.design.n if self.weights.random and not self.recipe.entries else 0
-        cost = (rows + 2 * coordinates.design.d) * size * size * (12 if self.recipe.dropout else 4)
+        rows = coordinates.design.n if self.weights.random and not self.parts.gradient_mask else 0
+        cost = (rows + 2 * coordinates.design.d) * size * size * (12 if self.parts.dropout else 4)
         symmetric = (
             coordinates.modal and len(gain) == 1 and not (coordinates.moves_along_kernel and coordinates.ridge != 0)
         )
-        plain_rows = symmetric and rows and not self.recipe.dropout
+        plain_rows = symmetric and rows and not self.parts.dropout
         structured = SampledRows(noise, coordinates, self.weights, gain[0]) if plain_rows else noise
         return System(self.arithmetic, delta, drift, structured, cost, symmetric)
 

@@ -21,13 +21,16 @@ from .arrays import Array, Scalar
 RowBlocks = Callable[[], Iterable[Array]]
 """A tall matrix that can be gone through again and again, a block of rows at a time."""
 
-_SHAKES = np.resize([1, -1], 256) * np.random.default_rng(0).uniform(0.5, 1, 256)
+_PERTURBATIONS = np.resize([1, -1], 256) * np.random.default_rng(0).uniform(0.5, 1, 256)
 _GRAM_CONDITION = 1e3
 _THREADED_COLUMNS = 800
 
 
 class Arithmetic(ABC):
-    """A precision. With a nonzero `seed`, every input is moved by a few roundings, to show what depends on them."""
+    """A number format, with the operations that NumPy does not offer for every format.
+
+    With a nonzero `seed`, every input is perturbed by a few roundings, to show what depends on them.
+    """
 
     bits: int
     seed: int
@@ -74,7 +77,7 @@ class Arithmetic(ABC):
         number = self._scalar(value, name)
         if not self.seed:
             return number
-        return number + number * self.eps * float(64 * _SHAKES[zlib.crc32(f"{self.seed}{name}".encode()) % 256])
+        return number + number * self.eps * float(64 * _PERTURBATIONS[zlib.crc32(f"{self.seed}{name}".encode()) % 256])
 
     def array(self, numbers: Numbers, rows: slice = slice(None)) -> Array:
         """Return some rows of an input."""
@@ -87,11 +90,11 @@ class Arithmetic(ABC):
         else:
             keys = np.arange(values.size, dtype=np.uint64).reshape(values.shape) + zlib.crc32(numbers.name.encode())
         multiplier = np.uint64(pow(0x9E3779B97F4A7C15, 2 * self.seed + 1, 2**64))
-        shakes = self.cast(64 * _SHAKES) * self.eps + 1
-        return values * shakes[((keys ^ (keys >> 32)) * multiplier >> 56).astype(np.intp)]
+        factors = self.cast(64 * _PERTURBATIONS) * self.eps + 1
+        return values * factors[((keys ^ (keys >> 32)) * multiplier >> 56).astype(np.intp)]
 
     def afford(self, operations: float) -> None:
-        """Refuse work in a wide arithmetic that is past the budget; in float64 the problem's size alone limits it."""
+        """Refuse multiprecision work that is past the budget; in float64 the problem's size alone limits it."""
         if self.slowdown > 1 and operations * self.slowdown > self.budget:
             raise LimitError(
                 f"This takes too long at {self.bits} bits. Ask for fewer digits, or leave digits out for float64."
@@ -109,6 +112,8 @@ class Arithmetic(ABC):
 
 
 class Float64(Arithmetic):
+    """The arithmetic of machine floats, with LAPACK's decompositions."""
+
     bits, eps, one, slowdown = 53, 2.0**-52, np.float64(1), 1
 
     def __init__(self, seed: int = 0) -> None:

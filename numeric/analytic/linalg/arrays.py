@@ -18,7 +18,7 @@ _PRODUCTS_BETWEEN_INTERRUPTS = 4_000_000
 
 
 def dot(a: Array, b: Array) -> Array:
-    """Return a @ b, leaving large products of wide numbers to FLINT."""
+    """Return a @ b, leaving large products of multiprecision numbers to FLINT."""
     if a.dtype != object or a.ndim != 2 or b.ndim != 2 or min(*a.shape, b.shape[1]) < 12:
         return a @ b
     right, rows = to_flint(b), max(1, _PRODUCTS_BETWEEN_INTERRUPTS // b.size)

@@ -25,7 +25,10 @@ ROUNDING = 1e-13
 
 @dataclass(frozen=True)
 class Dependence:
-    """Column `dependent[j]` is a combination of those columns `independent[i]` for which `involved[i, j]` holds."""
+    """A split of the columns of X into independent ones and those that depend on them.
+
+    Column `dependent[j]` is a combination of those columns `independent[i]` for which `involved[i, j]` holds.
+    """
 
     independent: Array
     dependent: Array
@@ -33,7 +36,10 @@ class Dependence:
 
 
 class Design:
-    """X, for all precisions. With `exact`, only exact dependence among its columns counts."""
+    """The design matrix X, read in blocks of rows in any arithmetic.
+
+    With `exact`, only exact dependence among its columns counts, and not dependence up to rounding.
+    """
 
     def __init__(self, X: Numbers, exact: bool) -> None:
         self.X, self.is_rounded = X, X.is_machine and not exact

@@ -20,7 +20,7 @@ class Stalled(FloatingPointError):
 
 
 def tolerance_of(arithmetic: Arithmetic) -> Scalar:
-    # A shaken run stops sooner, so that the comparison of runs also shows the error of stopping.
+    # A perturbed run stops sooner, so that the comparison of runs also shows the error of stopping.
     return arithmetic.eps * (2**14 if arithmetic.seed else 2**8)
 
 

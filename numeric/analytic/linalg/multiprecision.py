@@ -21,8 +21,8 @@ _FLINT_PRECISION = threading.RLock()
 _BUDGET_UNASKED = 1e12
 
 
-class Wide(Arithmetic):
-    """FLINT's floating-point numbers, whose exponents never overflow. Inputs are always shaken."""
+class Multiprecision(Arithmetic):
+    """The arithmetic of FLINT's floats of `bits` bits, which never overflow. Inputs are always perturbed."""
 
     def __init__(self, bits: int, asked_for: bool) -> None:
         self.budget = self.budget if asked_for else _BUDGET_UNASKED

@@ -10,9 +10,10 @@ _ALL_SQUARES_UP_TO = 300
 
 
 class Power:
-    """A stack of matrices diag(ones) + rest, where `ones` marks the diagonal entries that are still near one.
+    """A power of a matrix, or of each in a stack, held as diag(ones) + rest.
 
-    Such an entry is held as its distance from one, and any other as it is, so that both keep their digits.
+    `ones` marks the diagonal entries that are still near one. Such an entry is held as its distance from one, and any
+    other as it is, so that both keep their digits.
     """
 
     def __init__(self, ones: Array, rest: Array) -> None:

@@ -19,9 +19,10 @@ Terms = Callable[[bool], Iterator[tuple[Array, Array, Array]]]
 
 
 class RankOneSum:
-    """The sum, for `count` rows a_i of length `size`. With `repeats`, each b_i begins with a_i.
+    """The linear map J ↦ Σ_i v_i (b_iᵀ J b_i) a_i a_iᵀ, for `count` rows a_i of length `size`.
 
-    Its matrix is built and used once it is applied to a stack, or so often that the matrix would have cost no more.
+    With `repeats`, each b_i begins with a_i. The map's matrix is built and used once it is applied to a stack, or so
+    often that the matrix would have cost no more.
     """
 
     def __init__(self, terms: Terms, count: int, size: int, repeats: bool) -> None:

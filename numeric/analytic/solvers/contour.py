@@ -25,6 +25,8 @@ _DECAYED = 5
 
 
 class Contour:
+    """The second moment of a large system at any far step, from a fixed number of linear solves."""
+
     def __init__(self, system: System, inputs: Inputs, coefficients: Array, second: Array) -> None:
         self._system, self._inputs, self._coefficients, self._second = system, inputs, coefficients, second
         try:
@@ -33,7 +35,7 @@ class Contour:
             self._stable = False
         rates = -system.delta.diagonal()
         self._gap_of_mean = np.minimum(rates, 2 - rates).min()
-        # A shaken run takes other nodes, so that the comparison of runs also shows the error of the rule.
+        # A perturbed run takes other nodes, so that the comparison of runs also shows the error of the rule.
         self._nodes = 22 if system.arithmetic.seed else 26
 
     @cached_property

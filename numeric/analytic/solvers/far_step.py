@@ -20,13 +20,18 @@ MomentKind = Literal["mean", "total", "central"]
 
 @dataclass(frozen=True)
 class StateMoments:
-    """E[z | w], and as the kind of path has it: nothing more, E[z zᵀ], or the mean of Cov(z | w)."""
+    """The moments of the state z at one step.
+
+    `coefficients` gives E[z | w]. `second` is None, E[z zᵀ] or E[Cov(z | w)], for the kinds mean, total and central.
+    """
 
     coefficients: Array
     second: Array = None
 
 
-class Leap(ABC):
+class FarStepMethod(ABC):
+    """A way to get the moments after k steps of one system without taking each step."""
+
     shortest = 1
     """The fewest steps for which it beats stepping, once it is set up."""
 
@@ -37,7 +42,9 @@ class Leap(ABC):
     def at(self, k: int) -> StateMoments: ...
 
 
-class MeanLeap(Leap):
+class MeanPowers(FarStepMethod):
+    """The mean at a far step, from powers of the mean's transition matrix."""
+
     def __init__(self, system: System, inputs: Inputs, kind: MomentKind, origin: StateMoments) -> None:
         self._size, self._start = system.size, origin.coefficients
         matrix, changes = system.transition, system.delta.diagonal()
@@ -54,9 +61,10 @@ class MeanLeap(Leap):
         return StateMoments(self._powers.apply(k, self._start)[: self._size].reshape(self._size, -1))
 
 
-class SquaringLeap(Leap):
-    """The recursion as one matrix, on (second moment, [second moment of the mean,] entries of Φ, 1).
+class RepeatedSquaring(FarStepMethod):
+    """The second moment of a small system at a far step, from powers of its whole recursion as one matrix.
 
+    That matrix acts on (second moment, [second moment of the mean,] entries of Φ, 1).
     E[z | w] is Φ · seed: either Φ is the power of the transition, which is sparse for built-in schemes, and the seed is
     the first state; or Φ is E[z | w] itself.
     """
@@ -124,11 +132,13 @@ class SquaringLeap(Leap):
         return StateMoments(phi @ self._seed, unpack(vector[: packed_size(size)], size))
 
 
-class ContourLeap(Leap):
+class ContourIntegral(FarStepMethod):
+    """The moments of a large system at a far step, with the second one from a contour integral."""
+
     shortest = APPLICATIONS
 
     def __init__(self, system: System, inputs: Inputs, kind: MomentKind, origin: StateMoments) -> None:
-        self._inputs, self._kind, self._mean = inputs, kind, MeanLeap(system, inputs, kind, origin)
+        self._inputs, self._kind, self._mean = inputs, kind, MeanPowers(system, inputs, kind, origin)
         total = origin.second + self._left_out(origin.coefficients)
         self._contour = Contour(system, inputs, origin.coefficients, total)
 

@@ -1,4 +1,4 @@
-"""Moments at step k: by stepping while that is cheaper, and by a leap after that."""
+"""Moments at step k: by stepping while that is cheaper, and at once after that."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numeric.analytic.step.inputs import Inputs
 from numeric.analytic.step.system import System
 from symbolic.model import LimitError
 
-from .far_step import ContourLeap, Leap, MeanLeap, MomentKind, SquaringLeap, StateMoments
+from .far_step import ContourIntegral, FarStepMethod, MeanPowers, MomentKind, RepeatedSquaring, StateMoments
 
 SystemSchedule = Callable[[int], tuple[System, float]]
 """For a step, its system and the first later step with another one."""
@@ -40,8 +40,11 @@ def _most_steps(system: System, kind: MomentKind) -> int:
     return int(system.arithmetic.budget / _step_cost(system, kind))
 
 
-class Path:
-    """The states of one kind. It goes on from the last one asked for. `stepwise` says that no two steps are alike."""
+class MomentSequence:
+    """The moments of one kind at steps 0, 1, 2, ..., each computed from the last one asked for.
+
+    `stepwise` says that no two steps are alike.
+    """
 
     def __init__(
         self, timeline: SystemSchedule, inputs: Inputs, kind: MomentKind, initial: Array, stepwise: bool
@@ -54,62 +57,65 @@ class Path:
 
     def _enter(self, first: int, state: StateMoments) -> None:
         system, end = self._timeline(first)
-        self._first, self._end, self._stretch = first, end, _Stretch(system, self._inputs, self._kind, state)
+        self._first, self._end, self._segment = first, end, _Segment(system, self._inputs, self._kind, state)
 
     def at(self, k: int) -> StateMoments:
         if k < self._first:
             self._enter(0, self._initial)
         if self._stepwise and k > self._end:
-            most, steps = _most_steps(self._stretch.system, self._kind), k - self._first
+            most, steps = _most_steps(self._segment.system, self._kind), k - self._first
             if steps > most:
                 raise LimitError(
                     f"This schedule is followed step by step, for up to {most:,} steps at a time; got {steps:,}. "
                     "Ask for a smaller k, or use a constant step."
                 )
         while k > self._end:
-            self._enter(int(self._end), self._stretch.at(int(self._end) - self._first))
-        return self._stretch.at(k - self._first)
+            self._enter(int(self._end), self._segment.at(int(self._end) - self._first))
+        return self._segment.at(k - self._first)
 
 
-class _Stretch:
-    """Steps with one system."""
+class _Segment:
+    """The moments along consecutive steps that share one system, counted from `origin`."""
 
     def __init__(self, system: System, inputs: Inputs, kind: MomentKind, origin: StateMoments) -> None:
         self.system, self._inputs, self._kind, self._origin = system, inputs, kind, origin
         self._k, self._state, self._steps_taken = 0, origin, 0
-        self._leap: Leap | None = None
+        self._method: FarStepMethod | None = None
 
     def at(self, k: int) -> StateMoments:
         if k < self._k:
             self._k, self._state = 0, self._origin
         if k == self._k:
             return self._state
-        if self._leap is None and k > 1 and (leap := self._choose_leap(k)):
-            self._leap = leap(self.system, self._inputs, self._kind, self._origin)
-        if self._leap is not None and k - self._k >= self._leap.shortest:
-            self._k, self._state = k, self._leap.at(k)
+        if self._method is None and k > 1 and (method := self._choose_method(k)):
+            self._method = method(self.system, self._inputs, self._kind, self._origin)
+        if self._method is not None and k - self._k >= self._method.shortest:
+            self._k, self._state = k, self._method.at(k)
         while self._k < k:
             self._k, self._state = self._k + 1, step(self.system, self._inputs, self._kind, self._state)
             self._steps_taken += 1
         return self._state
 
-    def _choose_leap(self, k: int) -> type[Leap] | None:
+    def _choose_method(self, k: int) -> type[FarStepMethod] | None:
         """Return a way to reach k at once, if it costs less than the steps that have been and would be taken."""
         system, steps, slowdown = self.system, k - self._k, self.system.arithmetic.slowdown
         if self._kind == "mean":
-            return MeanLeap if steps > 4 else None
+            return MeanPowers if steps > 4 else None
         budget = system.arithmetic.budget
-        size = SquaringLeap.unknowns(system, self._inputs, self._kind)
+        size = RepeatedSquaring.unknowns(system, self._inputs, self._kind)
         one_step, most = _step_cost(system, self._kind), _most_steps(system, self._kind)
         squaring = 5 * _CALL + (size * system.cost / 8 + 2 * size**3 * math.log2(k)) * slowdown
         if size > _PREFER_CONTOUR and system.symmetric and system.drift is None and slowdown == 1:
-            if min(steps, most) >= ContourLeap.shortest:
-                return ContourLeap
+            if min(steps, most) >= ContourIntegral.shortest:
+                return ContourIntegral
         elif size <= MAX_SQUARED and squaring <= min(budget, (self._steps_taken + steps) * one_step):
-            return SquaringLeap
+            return RepeatedSquaring
         if steps > most:
             raise LimitError(
                 f"With a state of {system.size} numbers, second moments go up to {most:,} steps at a time; "
                 f"got {steps:,}. Ask for a smaller k, for mean(k), or for limit()."
             )
         return None
+
+
+Path = MomentSequence

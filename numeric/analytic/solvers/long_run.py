@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -15,13 +14,15 @@ from numeric.analytic.step.dynamics import Dynamics
 from numeric.analytic.step.system import System
 from symbolic.model import NoExactAnswerError
 
-from . import row_space, stationary
+from . import stationary
 from .threshold import Pencil, first_unstable, gap
 
 AMPLE_MARGIN = 0.01
 
 
 class LongRun:
+    """What a repeated step leads to: its fixed point, its stability, its rate and its threshold."""
+
     def __init__(self, dynamics: Dynamics) -> None:
         self._dynamics, self._arithmetic, self._model = dynamics, dynamics.arithmetic, dynamics.model
         self._coordinates = dynamics.model.coordinates
@@ -45,17 +46,10 @@ class LongRun:
     @cached_property
     def _second(self) -> Array:
         system, inputs = self._system, self._coordinates.inputs
-        if by_rows := row_space.solver_from_residuals(system):
-            with suppress(Stalled):
-                return by_rows.from_residuals()
         outer = self._arithmetic.zeros(system.size, system.size)
         if system.drift is not None:
             outer = inputs.product(self._mean, self._mean)
-        return (
-            outer + stationary.fixed_point(system, system.noise(inputs.joint(outer, self._mean)))
-            if system.size
-            else outer
-        )
+        return outer + stationary.fixed_point(system, inputs.joint(outer, self._mean))
 
     def fixed_point(self) -> Array:
         dynamics, size = self._dynamics, self._coordinates.size
@@ -125,11 +119,11 @@ class LongRun:
 
     @cached_property
     def _scanned_for_mean(self) -> Scalar:
-        return self._scan(lambda alpha: self._dynamics.recurring(alpha).quiet())
+        return self._scan(lambda alpha: self._dynamics.recurring(alpha).without_noise())
 
     def _noise_level(self, model: BuiltinModel) -> Scalar:
         """Return about one over the step size at which the noise alone makes the steps unstable."""
-        size, momentum = model.coordinates.size, model.step.recipe.momentum
+        size, momentum = model.coordinates.size, model.step.parts.momentum
         noise = model.step.gradient_noise(self._arithmetic.eye(size)).trace() * model.step.weights.level
         friction = self._arithmetic.number(1 - momentum.momentum if momentum else 1, "friction")
         return noise / (model.coordinates.eigenvalues.sum() + size * model.coordinates.ridge) / friction
@@ -175,7 +169,7 @@ class LongRun:
                 f"{self._dynamics.problem.scheme}. Ask about such a scheme, as FixedBatch(32)."
             )
         mode, coordinates, weights = self._beta_part(self._pencil.top[1]), model.coordinates, model.step.weights
-        if model.step.recipe.dropout or model.step.recipe.entries:
+        if model.step.parts.dropout or model.step.parts.gradient_mask:
             return mode, None, None
         pulled = dot(mode * (coordinates.eigenvalues * (1 + weights.coupling) + coordinates.ridge), mode)
         alone, together = (

@@ -48,10 +48,11 @@ class _Rows:
 
 
 class RowSolver:
-    """(id − S_lin)⁻¹, where F ⊙ R solves the equation for the source R without the sum over rows.
+    """The map (id − S_lin)⁻¹ under row sampling, as a linear system with one unknown per row.
 
-    With f² the diagonal of F, u_i is f ⊙ x_i at length one. The solution is F ⊙ R + spread(q), where
-    q = gains ⊙ measure(solution). These units keep every array within the range of float32.
+    Let F ⊙ R solve the equation for the source R without the sum over rows, f² be the diagonal of F, and u_i be
+    f ⊙ x_i at length one. The solution is F ⊙ R + spread(q), where q = gains ⊙ measure(solution).
+    These units keep every array within the range of float32.
     """
 
     def __init__(self, system: System, noise: SampledRows, factors: Array) -> None:
@@ -70,8 +71,10 @@ class RowSolver:
         base = source * self._factors
         return base + self._spread_solution(self._gains * self._exact.measure(base))
 
-    def from_residuals(self) -> Array:
-        """Return the solution for the noise of the residuals at the target, which is a sum over rows too."""
+    def fixed_point(self, at_target: Array) -> Array:
+        """Return the solution for the noise of the joint moment `at_target`, which often is a sum over rows too."""
+        if not self._noise.residuals_are_the_source:
+            return self(self._noise(at_target))
         return self._spread_solution(self._noise.variance * self._lengths * self._noise.squared_residuals())
 
     def _image(self, rows: _Rows, parts: Array, second: Array) -> Array:
@@ -121,11 +124,6 @@ def solver(system: System) -> RowSolver | None:
         return None
     factors = -1 / (system.pair_change + noise.entrywise())
     return RowSolver(system, noise, factors) if (factors.diagonal() > 0).all() else None
-
-
-def solver_from_residuals(system: System) -> RowSolver | None:
-    """Return the solver only if `from_residuals` gives the fixed point: building it copies X."""
-    return solver(system) if isinstance(system.noise, SampledRows) and system.noise.residuals_are_the_source else None
 
 
 def _mean_field(rows: Array, rates: Array, gains: Array) -> Callable[[Array], Array]:

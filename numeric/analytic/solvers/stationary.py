@@ -21,7 +21,7 @@ _MAX_VECTORISED = 5050
 
 
 class MeanDiverges(LimitError):
-    """The matrix-free solver needs the mean to converge."""
+    """The refusal of the matrix-free solver at a step size where the mean does not converge."""
 
 
 def is_small(system: System) -> bool:
@@ -41,37 +41,49 @@ def solving_cost(system: System) -> float:
 
 def solver(system: System) -> Callable[[Array], Array]:
     """Return the map (id − S_lin)⁻¹."""
-    arithmetic = system.arithmetic
-    arithmetic.afford(solving_cost(system))
+    system.arithmetic.afford(solving_cost(system))
     if is_small(system):
         return partial(_vectorised, system)
-    by_rows, accumulate = row_space.solver(system), _without_noise(system)
-    units = system.units
-
-    def operator(Z: Array) -> Array:
-        return Z - accumulate(system.noise(Z * units)) / units
+    by_rows, by_entries = row_space.solver(system), _iterative(system)
 
     def solve(source: Array) -> Array:
+        nonlocal by_rows
         if by_rows:
             with suppress(krylov.Stalled):
                 return by_rows(source)
-        return krylov.solve(arithmetic, operator, accumulate(source) / units) * units
+        by_rows = None
+        return by_entries(source)
 
     return solve
+
+
+def fixed_point(system: System, at_target: Array) -> Array:
+    """Return (id − S_lin)⁻¹ of the noise of the joint moment `at_target`, also past the threshold."""
+    system.arithmetic.afford(solving_cost(system))
+    if not is_small(system):
+        if by_rows := row_space.solver(system):
+            with suppress(krylov.Stalled):
+                return by_rows.fixed_point(at_target)
+        try:
+            return _iterative(system)(system.noise(at_target))
+        except (krylov.Stalled, MeanDiverges):
+            if packed_size(system.size) > _MAX_VECTORISED or system.arithmetic.slowdown > 1:
+                raise
+    return _vectorised(system, system.noise(at_target))
 
 
 def _vectorised(system: System, source: Array) -> Array:
     return unpack(system.arithmetic.solve(-system.change_matrix, pack(source)), system.size)
 
 
-def fixed_point(system: System, source: Array) -> Array:
-    """Return (id − S_lin)⁻¹ source, also past the threshold, where the iteration may fail."""
-    try:
-        return solver(system)(source)
-    except (krylov.Stalled, MeanDiverges):
-        if packed_size(system.size) > _MAX_VECTORISED or system.arithmetic.slowdown > 1:
-            raise
-        return _vectorised(system, source)
+def _iterative(system: System) -> Callable[[Array], Array]:
+    """Return (id − S_lin)⁻¹ by GMRES, preconditioned with the solution without noise."""
+    accumulate, units = _without_noise(system), system.units
+
+    def operator(Z: Array) -> Array:
+        return Z - accumulate(system.noise(Z * units)) / units
+
+    return lambda source: krylov.solve(system.arithmetic, operator, accumulate(source) / units) * units
 
 
 def _without_noise(system: System) -> Callable[[Array], Array]:
@@ -97,7 +109,7 @@ def _without_noise(system: System) -> Callable[[Array], Array]:
     return accumulate
 
 
-def occupancy(system: System) -> Array | None:
+def lyapunov_solution(system: System) -> Array | None:
     """Return Z = (id − S_lin)⁻¹(R) for a positive diagonal R, if it can be had.
 
     S_lin is a positive map, so its spectral radius is below one exactly if Z is positive definite.
@@ -110,7 +122,7 @@ def occupancy(system: System) -> Array | None:
 
 def margin(system: System) -> Scalar:
     """Return a number that is positive exactly if the system is stable, and small if it is only just so."""
-    arithmetic, total = system.arithmetic, occupancy(system)
+    arithmetic, total = system.arithmetic, lyapunov_solution(system)
     if total is None:
         return -arithmetic.one
     sizes = np.abs(total.diagonal())

@@ -63,7 +63,7 @@ def first_unstable(system_at: Callable[[Scalar], System], guess: Scalar, ratio: 
     arithmetic.afford(_SOLVES * stationary.solving_cost(first))
     for _ in range(_SCANNED_DOUBLINGS):
         with suppress(krylov.Stalled):
-            reference = stationary.occupancy(system_at(low))
+            reference = stationary.lyapunov_solution(system_at(low))
             if reference is not None and arithmetic.is_definite(reference):
                 break
         low = low / 4
@@ -73,7 +73,7 @@ def first_unstable(system_at: Callable[[Scalar], System], guess: Scalar, ratio: 
 
     def margin(alpha: Scalar) -> tuple[bool, Scalar | None]:
         """(id − S_lin)⁻¹ has a pole at the threshold, so the reciprocal of its size goes through zero there."""
-        total = stationary.occupancy(system_at(alpha))
+        total = stationary.lyapunov_solution(system_at(alpha))
         if total is None:
             return False, None
         stable, size = arithmetic.is_definite(total), (total.diagonal() / sizes).sum()
@@ -132,7 +132,7 @@ def gap(system: System, stable: bool) -> Scalar:
     if not system.symmetric:
         # Momentum puts many eigenvalues on one circle, so ask instead which magnification makes the steps unstable.
         least = arithmetic.one * (0 if stable else -1)
-        found = first_unstable(lambda more: system.magnified(least + more), arithmetic.one / 64, 4)
+        found = first_unstable(lambda more: system.scaled(least + more), arithmetic.one / 64, 4)
         return arithmetic.one if found is None else (found + least) * (found + least + 2) / _square(found + least + 1)
     arithmetic.afford(_SOLVES * stationary.solving_cost(system))
     start = arithmetic.eye(system.size)

@@ -12,7 +12,7 @@ from numeric.analytic.linalg.arithmetic import Arithmetic
 from numeric.analytic.linalg.arrays import Array, Scalar
 from numeric.analytic.models import BuiltinModel, Model, changes_with_k, unaveraged
 from numeric.analytic.solvers.far_step import MomentKind, StateMoments
-from numeric.analytic.solvers.finite_step import Path, step
+from numeric.analytic.solvers.finite_step import MomentSequence, step
 from symbolic.model import Averaged, InputError, NoExactAnswerError, Problem, Scheme, Shuffle
 
 from .epochs import Epoch
@@ -20,7 +20,7 @@ from .system import System
 
 
 class Dynamics:
-    """For shuffled epochs, the unit of time is an epoch."""
+    """The sequence of steps in a run, and the moments that it leads to. Under shuffling, time counts epochs."""
 
     def __init__(self, arithmetic: Arithmetic, problem: Problem, model: Model) -> None:
         self.arithmetic, self.problem, self.model = arithmetic, problem, model
@@ -35,7 +35,7 @@ class Dynamics:
             [law] = scheme.masks(problem.n, problem.d).values()
             assert isinstance(law, Shuffle)
             self.epoch = Epoch(model.step, law)
-        self._paths: dict[MomentKind, Path] = {}
+        self._sequences: dict[MomentKind, MomentSequence] = {}
         self._epoch_systems = lru_cache(maxsize=2)(self._systems_of_epoch) if self.epoch else self._systems_of_epoch
 
     def alpha(self, k: int) -> Scalar:
@@ -62,7 +62,7 @@ class Dynamics:
             return system
         return system.with_sum(self.model.coordinates.size, accumulate=k >= self.average_from)
 
-    def _stretch(self, time: int) -> tuple[int, float]:
+    def _segment(self, time: int) -> tuple[int, float]:
         """Return the first time with the same system as this one, and the first later time with another."""
         if self.scheduled:
             return time, time + 1
@@ -82,10 +82,10 @@ class Dynamics:
     @property
     def _state_size(self) -> int:
         assert isinstance(self.model, BuiltinModel)
-        return self.model.coordinates.size * (2 if self.model.step.recipe.momentum else 1)
+        return self.model.coordinates.size * (2 if self.model.step.parts.momentum else 1)
 
     def _timeline(self, time: int) -> tuple[System, float]:
-        first, end = self._stretch(time)
+        first, end = self._segment(time)
         return self._epoch_systems(first)[-1] if self.epoch else self._averaging(time, self._inner_at(time)), end
 
     @cached_property
@@ -95,13 +95,13 @@ class Dynamics:
     def state(self, kind: MomentKind, k: int) -> StateMoments:
         """Return the moments of beta_k − target, or of the average's error, in the model's coordinates."""
         inputs, size = self.model.coordinates.inputs, self.model.coordinates.size
-        if kind not in self._paths:
+        if kind not in self._sequences:
             initial = self._initial if self.average_from is None else np.vstack([self._initial[:size], self._initial])
-            self._paths[kind] = Path(self._timeline, inputs, kind, initial, stepwise=self.scheduled)
+            self._sequences[kind] = MomentSequence(self._timeline, inputs, kind, initial, stepwise=self.scheduled)
         time, batches = divmod(k, self.epoch.length if self.epoch else 1)
-        state = self._paths[kind].at(time)
+        state = self._sequences[kind].at(time)
         if batches:
-            state = step(self._epoch_systems(self._stretch(time)[0])[batches - 1], inputs, kind, state)
+            state = step(self._epoch_systems(self._segment(time)[0])[batches - 1], inputs, kind, state)
         coefficients, second = state.coefficients[:size], None if kind == "mean" else state.second[:size, :size]
         if self.average_from is None:
             return StateMoments(coefficients, second)
@@ -117,7 +117,7 @@ class Dynamics:
         return self.epoch.systems(lambda _: size, lambda _, batch: batch, self._state_size, with_data=alpha is None)
 
     def recurring(self, alpha: Scalar | None = None) -> System:
-        """Return the step or epoch that repeats for ever, before any averaging and on its contracting_subspace part.
+        """Return the step or epoch that repeats for ever, before any averaging and on the subspace where it contracts.
 
         At another step size than the problem's it is good for its linear part only.
         """

@@ -23,7 +23,7 @@ Wrap = Callable[[int, System], System]
 
 
 class Epoch:
-    """The systems that go through the first 1, 2, ... batches of an epoch."""
+    """A shuffled epoch, averaged over all orders: one system for each of its first 1, 2, ... batches together."""
 
     def __init__(self, step: BuiltinStep, law: Shuffle) -> None:
         self._step, self._coordinates, self._arithmetic, self._n = step, step.coordinates, step.arithmetic, law.size
@@ -46,7 +46,7 @@ class Epoch:
 
     def _batch(self, rows: Array, weight: Scalar, alpha: Scalar, residual: Array | None) -> System:
         step, coordinates = self._step, self._coordinates
-        own, gain = step.recipe.linear_system(self._arithmetic, alpha)
+        own, gain = step.parts.linear_system(self._arithmetic, alpha)
         drift = None
         if residual is not None:
             at_rest = step.mean_form(True)[:, coordinates.size :] * step.weights.level
@@ -102,7 +102,7 @@ def _bits(rows: Sequence[int]) -> int:
 
 
 class TooManyOrders(NoExactAnswerError):
-    """The epoch is too long to go through every set of rows."""
+    """The refusal of an epoch that is too long to go through every set of rows."""
 
 
 class _Layer:

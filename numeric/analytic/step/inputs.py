@@ -20,6 +20,8 @@ Directions = Callable[[int], Array]
 
 
 class Inputs:
+    """The response y and the start beta_0 of a problem, as linear functions of the random vector w."""
+
     def __init__(
         self,
         arithmetic: Arithmetic,

@@ -100,11 +100,11 @@ class System:
     def change_matrix(self) -> Array:
         return self.matrix(self.mean_change) + self.noise_matrix
 
-    def quiet(self) -> System:
+    def without_noise(self) -> System:
         """Return the system of the mean."""
         return replace(self, noise=lambda joint: joint[..., : self.size, : self.size] * 0, cost=self.size**3)
 
-    def magnified(self, excess: Scalar) -> System:
+    def scaled(self, excess: Scalar) -> System:
         """Return the system whose every step is 1 + excess times this one's."""
         factor = (1 + excess) * (1 + excess)
         return replace(

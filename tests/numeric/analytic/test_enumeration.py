@@ -23,9 +23,9 @@ def test_moments_equal_the_sum_over_all_masks(name, random_inputs):
     if random_inputs:
         y, beta0 = model.LinearModel(["1/2", -2], "3/2"), model.RandomStart(beta0, [[2, "1/2"], ["1/2", 1]])
     exact = enumerate_moments(X, y, scheme, alpha, k, beta0)
-    floats, wide = (numeric.moments(X, y, scheme, alpha, beta0, digits=digits) for digits in (None, 40))
+    floats, precise = (numeric.moments(X, y, scheme, alpha, beta0, digits=digits) for digits in (None, 40))
     assert_close(floats.target, exact.target)
-    assert_digits(wide.target, exact.target, 40)
+    assert_digits(precise.target, exact.target, 40)
     for method in METHODS:
         assert_close(getattr(floats, method)(k), getattr(exact, method))
-        assert_digits(getattr(wide, method)(k), getattr(exact, method), 40)
+        assert_digits(getattr(precise, method)(k), getattr(exact, method), 40)
