@@ -27,6 +27,7 @@ from .model import Normal as Normal
 from .model import OneOf as OneOf
 from .model import OnePass as OnePass
 from .model import PrecisionError as PrecisionError
+from .model import PseudoInverse as PseudoInverse
 from .model import RandomStart as RandomStart
 from .model import Scheme as Scheme
 from .model import ShuffledEpochs as ShuffledEpochs

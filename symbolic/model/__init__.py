@@ -16,7 +16,7 @@ from .layering import (
     unaveraged,
     with_innermost,
 )
-from .matrices import Diag, Mask, subexpressions, written_out
+from .matrices import Diag, Mask, PseudoInverse, subexpressions, written_out
 from .numbers import (
     WRITTEN_DIGITS,
     Floats,
@@ -76,6 +76,7 @@ __all__ = [
     "OnePass",
     "PrecisionError",
     "Problem",
+    "PseudoInverse",
     "Quantity",
     "RandomStart",
     "RunningAverage",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
@@ -67,6 +67,23 @@ class Law(ABC):
     @abstractmethod
     def sample(self, rng: np.random.Generator, runs: int) -> Floats:
         """Return independent draws: the diagonals, of shape (runs, size), or else matrices, (runs, rows, columns)."""
+
+    def draws(self, rng: np.random.Generator, runs: int) -> Iterator[Floats]:
+        """Yield the draws of one step after another, as `sample` gives them.
+
+        A law whose draws depend on each other overrides this. It can then be simulated, but has no exact moments.
+        """
+        while True:
+            yield self.sample(rng, runs)
+
+
+def check_independent_steps(laws: Iterable[Law]) -> None:
+    """Refuse a law whose draws depend on earlier ones in a way of its own."""
+    for law in laws:
+        if type(law).draws is not Law.draws:
+            raise NoExactAnswerError(
+                f"The draws of {type(law).__name__} depend on each other from step to step. Use numeric.simulate."
+            )
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
-"""Matrix expressions that SymPy lacks: a random mask and the diagonal part. Also two walks over expressions."""
+"""Matrix expressions that SymPy lacks: a random mask, the diagonal part and the pseudo-inverse. Also two walks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
+from sympy.matrices.expressions.matexpr import MatrixElement
+from sympy.printing.pretty.stringpict import prettyForm
+from sympy.printing.printer import Printer
 
 from .errors import InputError
 from .laws import keep_probability
@@ -23,7 +25,7 @@ class Mask(sp.MatrixExpr):  # type: ignore[misc]
     [      0, D[1, 1]]])
     """
 
-    def __new__(cls, n: object, p: object, name: str | Str = "D") -> Any:
+    def __new__(cls, n: object, p: object, name: str | Str = "D") -> sp.MatrixExpr:
         size = sp.sympify(n, strict=True)
         if size.is_number and not (size.is_Integer and size > 0):
             raise InputError(f"A mask's size must be a positive whole number or a symbol; got {n}.")
@@ -43,7 +45,7 @@ class Mask(sp.MatrixExpr):  # type: ignore[misc]
 
     def _entry(self, i: sp.Expr, j: sp.Expr, **_: object) -> sp.Expr:
         place = _diagonal_place(i, j)
-        return sp.KroneckerDelta(i, j) * sp.matrices.expressions.matexpr.MatrixElement(self, place, place)
+        return sp.KroneckerDelta(i, j) * MatrixElement(self, place, place)
 
     def _eval_transpose(self) -> Mask:
         return self
@@ -53,10 +55,10 @@ class Mask(sp.MatrixExpr):  # type: ignore[misc]
     def _sympystr(self, _printer: object) -> str:
         return self.name
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         return str(printer._print(sp.Symbol(self.name)))
 
-    def _pretty(self, printer: Any) -> Any:
+    def _pretty(self, printer: Printer) -> prettyForm:
         return printer._print(sp.Symbol(self.name))
 
 
@@ -69,7 +71,7 @@ class Diag(sp.MatrixExpr):  # type: ignore[misc]
     [0, 4]])
     """
 
-    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
+    def __new__(cls, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
         matrix = sp.sympify(matrix, strict=True)
         if not matrix.is_Matrix or matrix.rows != matrix.cols:
             raise InputError(f"Diag needs a square matrix; got {matrix}. For a vector v, use Diag(v * v.T).")
@@ -96,14 +98,50 @@ class Diag(sp.MatrixExpr):  # type: ignore[misc]
     def _eval_transpose(self) -> Diag:
         return self
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"Diag({printer._print(self.arg)})"
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         return rf"\operatorname{{Diag}}\left({printer._print(self.arg)}\right)"
 
-    def _pretty(self, printer: Any) -> Any:
+    def _pretty(self, printer: Printer) -> prettyForm:
         return printer._helper_print_function(type(self), self.args)
+
+
+class PseudoInverse(sp.MatrixExpr):  # type: ignore[misc]
+    """The Moore–Penrose inverse of a matrix of any shape and rank, for use in a rule's `update`.
+
+    >>> PseudoInverse(sp.Matrix([[1, 2], [0, 0]])).doit()
+    Matrix([
+    [1/5, 0],
+    [2/5, 0]])
+    """
+
+    def __new__(cls, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+        matrix = sp.sympify(matrix, strict=True)
+        if not matrix.is_Matrix:
+            raise InputError(f"PseudoInverse needs a matrix; got {matrix}.")
+        return sp.Basic.__new__(cls, matrix)
+
+    @property
+    def arg(self) -> sp.MatrixExpr:
+        return self.args[0]
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.arg.cols, self.arg.rows
+
+    def doit(self, **hints: object) -> sp.MatrixExpr:
+        matrix = self.arg.doit(**hints) if hints.get("deep", True) else self.arg
+        # With symbols in it the rank is not known.
+        is_known = isinstance(matrix, sp.MatrixBase) and not matrix.free_symbols
+        return sp.ImmutableMatrix(matrix.pinv()) if is_known else PseudoInverse(matrix)
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **_: object) -> sp.Expr:
+        return MatrixElement(self, i, j)
+
+    def _latex(self, printer: Printer) -> str:
+        return rf"\left({printer._print(self.arg)}\right)^{{+}}"
 
 
 def _diagonal_place(i: sp.Expr, j: sp.Expr) -> sp.Expr:

@@ -13,11 +13,13 @@ import sympy as sp
 from .errors import InputError
 from .laws import Multinomial, Subset
 from .layering import changes_with_k, is_built_in, period, snapshot, unaveraged
-from .numbers import Numbers, positive_number
+from .numbers import Floats, Numbers, positive_number
 from .scheme import Scheme
 from .schemes import GradientDescent
 from .trace_cache import StepTracer
 from .tracing import laws_of
+
+StartSampler = Callable[[np.random.Generator, int], Floats]
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,14 @@ class LinearModel:
 
 @dataclass(frozen=True)
 class RandomStart:
-    """A random beta_0 that is independent of y and of the masks. Simulations draw it from the normal law."""
+    """A random beta_0 that is independent of y and of the masks. Simulations draw it from the normal law.
+
+    Or else they call `sample(rng, runs)` for an array of shape (runs, d), which must have this mean and covariance.
+    """
 
     mean: Any
     covariance: Any
+    sample: StartSampler | None = None
 
     def __post_init__(self) -> None:
         mean, covariance = Numbers.read(self.mean, "beta0", 1), Numbers.read(self.covariance, "covariance", 2)
@@ -106,6 +112,7 @@ class Problem:
     start: Numbers
     """E[beta_0]."""
     start_covariance: Numbers | None
+    start_sample: StartSampler | None = None
 
     @classmethod
     def read(cls, X: object, y: object, scheme: Any, alpha: Any, beta0: object = None) -> Problem:
@@ -129,6 +136,7 @@ class Problem:
             alpha if _is_schedule(alpha) else positive_number(alpha, "alpha"),
             start,
             covariance,
+            beta0.sample if isinstance(beta0, RandomStart) else None,
         )
         if problem.scheduled:
             try:

@@ -84,8 +84,9 @@ def trace_update(scheme: Scheme, laws: dict[str, Law], n: int, d: int) -> Traced
     try:
         written = _columns(scheme.update(state, X, y, _ALPHA, masks), scheme, "update")
     except (TypeError, AttributeError, KeyError, sp.ShapeError) as error:
+        hint = " Write symbolic.PseudoInverse(A) for A.pinv()." if getattr(error, "name", None) == "pinv" else ""
         raise InputError(
-            f"{type(scheme).__name__}.update failed on SymPy matrices, with X of shape ({n}, {d}): {error!r}."
+            f"{type(scheme).__name__}.update failed on SymPy matrices, with X of shape ({n}, {d}): {error!r}.{hint}"
         ) from error
     updated = with_fractions(written)
     if updated is not written and _columns(scheme.update(state, X, y, _ALPHA, masks), scheme, "update") != written:

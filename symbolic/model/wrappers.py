@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,17 +84,13 @@ class InputDropout(Wrapper):
             alpha = alpha / X.rows if type(sampling) is OnePass else alpha
             sampling, X, y = GradientDescent(), masks["Z"] @ X, masks["Z"] @ y
         kept = sp.HadamardProduct(masks["inputs"], X)
-        rescaled = kept @ _diagonal(1 / self.p.exact) if isinstance(self.p, Numbers) else kept / self.p
-        return sampling.update(state, rescaled, y, alpha, masks)
-
-
-def _diagonal(entries: Iterable[sp.Expr]) -> sp.MatrixExpr:
-    return sp.DiagMatrix(sp.ImmutableMatrix(list(entries)))
+        scale = sp.DiagMatrix(sp.ImmutableMatrix(1 / self.p.exact)) if isinstance(self.p, Numbers) else 1 / self.p
+        return sampling.update(state, kept * scale, y, alpha, masks)
 
 
 @dataclass(frozen=True)
 class WeightDecay(Wrapper):
-    """Also subtract alpha * decay * beta at every step, or alpha * decay[j] * beta[j] if decay is a list.
+    """Also subtract alpha * decay * beta at every step.
 
     Momentum(WeightDecay(...)) is what PyTorch does; WeightDecay(Momentum(...)) keeps the decay out of the velocity.
     """
@@ -104,22 +99,11 @@ class WeightDecay(Wrapper):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.decay, str) or not hasattr(self.decay, "__len__"):
-            object.__setattr__(self, "decay", positive_number(self.decay, "decay", or_zero=True))
-            return
-        object.__setattr__(self, "decay", Numbers.read(self.decay, "decay", 1))
-        for extreme in self.decay.extremes():
-            positive_number(extreme, "each decay", or_zero=True)
-
-    def masks(self, n: int, d: int) -> dict[str, Law]:
-        if isinstance(self.decay, Numbers) and len(self.decay) != d:
-            raise InputError(f"decay lists {len(self.decay)} numbers for {d} columns. Give one for each.")
-        return self.scheme.masks(n, d)
+        object.__setattr__(self, "decay", positive_number(self.decay, "decay", or_zero=True))
 
     def update(self, state: State, X: sp.MatrixExpr, y: sp.MatrixExpr, alpha: sp.Expr, masks: Masks) -> State:
         stepped, *rest = self.scheme.update(state, X, y, alpha, masks)
-        decay = _diagonal(self.decay.exact) if isinstance(self.decay, Numbers) else self.decay
-        return (stepped - alpha * decay * state[0], *rest)
+        return (stepped - alpha * self.decay * state[0], *rest)
 
 
 @dataclass(frozen=True)

@@ -83,18 +83,12 @@ def test_input_dropout_falls_on_the_fresh_rows_of_one_pass():
     assert_all_routes_give(problem, 1, [1 + alpha * h * gain], [[1 + 2 * alpha * h * gain + alpha**2 * square]])
 
 
-def test_a_decay_for_each_coefficient_moves_the_target_to_the_ridge_estimate():
-    ridge = (sp.Matrix(X).T * sp.Matrix(X) + sp.diag(0, 2)).solve(sp.Matrix(X).T * sp.Matrix(Y))
-    assert symbolic.moments(X, Y, m.WeightDecay(m.GradientDescent(), [0, 2]), ALPHA).target == ridge
-
-
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
         (lambda: m.InputDropout(m.Momentum(m.FixedBatch(1), 0.5), 0.5), r"write Momentum\(InputDropout"),
         (lambda: m.InputDropout(m.FixedBatch(1), 0), r"\(0, 1\]"),
         (lambda: m.InputDropout(m.FixedBatch(1), [0.5]).masks(3, 2), "1 probabilities for 2 columns"),
-        (lambda: m.WeightDecay(m.FixedBatch(1), [0.5]).masks(3, 2), "1 numbers for 2 columns"),
         (lambda: m.OnePass(0), "at least 1"),
         (lambda: m.ShuffledEpochs(sp.Symbol("b", integer=True)), "whole number"),
     ],
