@@ -15,7 +15,7 @@ from .disagreement import DisagreementError
 from .evaluation.outcome import Evaluation, certify
 from .language.claim import Claim
 from .language.errors import ClaimError, located
-from .language.instance import Instance
+from .evaluation.instance import Instance
 from .proving.identities import prove, prove_small
 from .search.climbing import Round, SearchTally, run_round
 from .search.equations import is_unmet_equation

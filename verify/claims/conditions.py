@@ -9,9 +9,9 @@ import numpy as np
 
 from symbolic.model import Floats
 from verify.checker.evaluation.floats import FloatArithmetic
+from verify.checker.evaluation.instance import Instance
 from verify.checker.language.claim import Claim
 from verify.checker.language.context import Context
-from verify.checker.language.instance import Instance
 
 from . import notation
 

@@ -1,12 +1,13 @@
 """The thesis's own formulas and hypotheses, as printed. No engine uses them."""
 
-from typing import Any
+from collections.abc import Callable
 
 from reports import prose
 from verify.checker.language.context import Context
+from verify.checker.language.values import Operand, Relation, Value
 
 STANDING = prose(r"Assumptions 3.1 and 4.1: $\alpha p \|\mathbb{X}\| < 1$, and $\mathbb{X}$ is invertible.")
-EXAMPLE = {
+EXAMPLE: dict[str, Operand] = {
     "X": [[2, 0], [0, 1], [1, 1]],
     "y": [1, 2, 0],
     "beta_star": [1, 2],
@@ -18,108 +19,116 @@ EXAMPLE = {
 """An instance that meets every hypothesis of the thesis, with n != d, p != 1/2 and a nonzero residual."""
 
 
-def rescaled(c: Context, A: Any) -> Any:
+def rescaled(c: Context, A: Value) -> Value:
     """A_p: the off-diagonal entries of A, times p."""
     return c.p * A + (1 - c.p) * c.diag(A)
 
 
-def contraction(c: Context) -> Any:
-    return c.I - c.alpha * c.p * c.G
+def rescaled_gram(c: Context) -> Value:
+    return c.let("G_p", rescaled(c, c.G))
 
 
-def rate(c: Context) -> Any:
+def contraction(c: Context) -> Value:
+    return c.let("K", c.I - c.alpha * c.p * c.G)
+
+
+def rate(c: Context) -> Value:
     """q, the norm of the contraction."""
-    return c.norm(contraction(c))
+    return c.let("q", c.norm(contraction(c)))
 
 
-def least_squares(c: Context) -> Any:
-    return c.inverse(c.G) @ c.X.T @ c.y
+def least_squares(c: Context) -> Value:
+    return c.let("betabar", c.inverse(c.G) @ c.X.T @ c.y)
 
 
-def dropout_estimator(c: Context) -> Any:
-    return c.inverse(rescaled(c, c.G)) @ c.X.T @ c.y
+def dropout_estimator(c: Context) -> Value:
+    return c.let("betatilde", c.inverse(rescaled_gram(c)) @ c.X.T @ c.y)
 
 
-def squared(vector: Any) -> Any:
+def squared(vector: Value) -> Value:
     return vector @ vector
 
 
-def row_noise(c: Context, M: Any) -> Any:
+def row_noise(c: Context, M: Value) -> Value:
     """alpha^2 p (1 - p) X^T Diag(M) X, the form of every variance term."""
     return c.alpha**2 * c.p * (1 - c.p) * c.X.T @ c.diag(M) @ c.X
 
 
-def residual_projection(c: Context) -> Any:
+def residual_projection(c: Context) -> Value:
     """I - P, which is E[r r^T] over the noise."""
-    return c.identity("n") - c.X @ c.inverse(c.G) @ c.X.T
+    return c.identity("n") - c.let("P", c.X @ c.inverse(c.G) @ c.X.T)
 
 
-def residual_moment(c: Context) -> Any:
+def residual_moment(c: Context) -> Value:
     """E[r r^T], over the noise or given y as the claim has it."""
     return residual_projection(c) if c.noise else c.outer(c.residual, c.residual)
 
 
-def linear_operator(c: Context, A: Any) -> Any:
+def linear_operator(c: Context, A: Value) -> Value:
     """S_lin(A)."""
-    return contraction(c) @ A @ contraction(c) + row_noise(c, c.X @ A @ c.X.T)
+    return c.let("S_lin", contraction(c) @ A @ contraction(c) + row_noise(c, c.X @ A @ c.X.T), A)
 
 
-def affine_operator(c: Context, A: Any) -> Any:
+def affine_operator(c: Context, A: Value) -> Value:
     """S(A) of (16). Given y, r r^T takes the place of I - P."""
-    return linear_operator(c, A) + row_noise(c, residual_moment(c))
+    return c.let("S", linear_operator(c, A) + row_noise(c, residual_moment(c)), A)
 
 
-def quadratic(c: Context) -> Any:
+def quadratic(c: Context) -> Value:
     """The bound (17) on the norm of S_lin."""
     return 1 - 2 * c.alpha * c.p * c.min_eigenvalue(c.G) + c.alpha**2 * c.p * (2 - c.p) * c.norm(c.G) ** 2
 
 
-def limit_constant(c: Context) -> Any:
+def limit_constant(c: Context) -> Value:
     """C of Theorem 4.7."""
     initial_gap = c.norm(c.second_moment(0) - c.fixed_point())
-    return initial_gap + c.alpha**2 * c.p * (2 + c.p) * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0))
+    return c.let("C", initial_gap + c.alpha**2 * c.p * (2 + c.p) * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0)))
 
 
-def assumption_step(c: Context) -> Any:
+def assumption_step(c: Context) -> Value:
     """The bound on alpha in Assumption 3.1."""
     return 1 / (c.p * c.norm(c.G))
 
 
-def lemma_step(c: Context) -> Any:
+def lemma_step(c: Context) -> Value:
     """The bound on alpha in Lemma 4.6, in which |X|^4 = |G|^2."""
     return c.min_eigenvalue(c.G) / ((2 - c.p) * c.norm(c.G) ** 2)
 
 
-def theorem_step(c: Context) -> Any:
+def theorem_step(c: Context) -> Value:
     """The bound on alpha in Theorem 4.7, in which |X|^2 = |G|."""
     return c.min_eigenvalue(c.G) / ((2 - c.p) * c.norm(c.G))
 
 
-def row_step(c: Context) -> Any:
+def row_step(c: Context) -> Value:
     """A bound on alpha, not the thesis's, that needs only |G| and the longest row."""
-    return 2 / (c.p * c.norm(c.G) + (1 - c.p) * c.max(squared(row) for row in c.X))
+    return 2 / (c.p * c.norm(c.G) + (1 - c.p) * c.max(lambda i: squared(c.X[i]), c.n))
 
 
-def no_zero_column(c: Context) -> Any:
-    return c.min(c.G[j, j] for j in range(c.d)) > 0
+def least_diagonal(c: Context) -> Value:
+    return c.min(lambda j: c.G[j, j], c.d)
 
 
-def full_rank(c: Context) -> list[Any]:
+def no_zero_column(c: Context) -> Relation:
+    return least_diagonal(c) > 0
+
+
+def full_rank(c: Context) -> list[Relation]:
     return [c.full_rank]
 
 
-def assumptions(c: Context) -> list[Any]:
+def assumptions(c: Context) -> list[Relation]:
     """Assumptions 3.1 and 4.1."""
     return [c.full_rank, c.alpha * c.p * c.norm(c.G) < 1]
 
 
-def lemma_hypotheses(c: Context) -> list[Any]:
+def lemma_hypotheses(c: Context) -> list[Relation]:
     return [*assumptions(c), c.alpha < lemma_step(c)]
 
 
-def theorem_hypotheses(c: Context) -> list[Any]:
+def theorem_hypotheses(c: Context) -> list[Relation]:
     return [*assumptions(c), c.alpha < theorem_step(c)]
 
 
-def from_step_one(hypotheses: Any) -> Any:
+def from_step_one(hypotheses: Callable[[Context], list[Relation]]) -> Callable[[Context], list[Relation]]:
     return lambda c: [*hypotheses(c), c.k >= 1]

@@ -16,7 +16,7 @@ from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import PRECISIONS, evaluate
 from verify.checker.language.claim import Claim
 from verify.checker.language.context import Context
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 from verify.claims.catalogue import find
 
 from .regions import BoundSides, ViolationCause

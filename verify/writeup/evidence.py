@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from reports import Badge, Block, Formula, Math, Paragraph, Text, matrix_latex
-from verify.checker.language.instance import START_FACTOR
+from verify.checker.evaluation.instance import START_FACTOR
 from verify.checker.search.witness import Witness
 from verify.checker.verdicts import Verdict
 

@@ -54,7 +54,7 @@ class UnicodeStyle:
     def power(self, base: str, exponent: str) -> str:
         if re.fullmatch(r"−?\d+|k", exponent):
             return base + exponent.translate(_SUPERSCRIPTS)
-        return f"{base}^{exponent if exponent.isalnum() else self.brackets(exponent)}"
+        return f"{base}^{exponent if exponent.isalnum() or len(exponent) == 1 else self.brackets(exponent)}"
 
     def transposed(self, base: str) -> str:
         return base + "ᵀ"

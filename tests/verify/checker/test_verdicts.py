@@ -12,7 +12,7 @@ from tests.enumeration import DropConnect
 from verify import Claim, ClaimError, assert_holds, check
 from verify.checker import verdicts
 from verify.checker.evaluation.outcome import certify
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 from verify.checker.proving import identities as proofs
 from verify.checker.search.witness import replayed
 

@@ -11,7 +11,7 @@ from verify import Claim, check
 from verify.checker import verdicts
 from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import evaluate
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 from verify.checker.search.climbing import SearchTally
 from verify.checker.search.witness import replayed
 

@@ -12,7 +12,7 @@ import sympy as sp
 from flint import arb, arb_mat, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
-from verify.checker.language.arithmetic import Extreme
+from verify.checker.evaluation.arithmetic import Extreme
 from verify.checker.language.errors import UndefinedError
 
 Real = Any

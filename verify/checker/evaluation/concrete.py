@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.model import LimitError, LinearModel, RandomStart
-from verify.checker.language.arithmetic import ClaimArithmetic, Question, Raw
+from verify.checker.evaluation.arithmetic import ClaimArithmetic, Question, Raw
 from verify.checker.language.errors import ClaimError
-from verify.checker.language.instance import SOLUTION, Domain, Instance
+from verify.checker.evaluation.instance import SOLUTION, Domain, Instance
 
 MAX_MASK_SIZE = 5
 REMEMBERED = 8

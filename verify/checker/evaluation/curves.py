@@ -10,7 +10,7 @@ import numpy as np
 
 from symbolic.model import Floats
 from verify.checker.language.claim import Claim
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 
 from .floats import FloatArithmetic
 from .outcome import evaluate

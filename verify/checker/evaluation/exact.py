@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 import symbolic
 import symbolic.exact
 from symbolic.model import Numbers, Scheme, UnstableStepError, exact_number
-from verify.checker.language.arithmetic import (
+from verify.checker.evaluation.arithmetic import (
     STRICT,
     VECTORS,
     WRITTEN_DIGITS,

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 import numeric
 from symbolic.model import Scheme, as_float, exact_number
-from verify.checker.language.arithmetic import STRICT, Comparator, Extreme, Outcome, Question
+from verify.checker.evaluation.arithmetic import STRICT, Comparator, Extreme, Outcome, Question
 from verify.checker.language.errors import UndefinedError
 
 from .approximate import ROUNDING, Approximate

@@ -11,11 +11,11 @@ import numpy as np
 from flint import ctx
 
 from symbolic.model import InputError
-from verify.checker.language.arithmetic import STRICT, ClaimArithmetic
+from verify.checker.evaluation.arithmetic import STRICT, ClaimArithmetic
 from verify.checker.language.claim import Claim
 from verify.checker.language.context import Context
 from verify.checker.language.errors import ClaimError, EmptyRangeError, located
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 from verify.checker.language.values import Relation, Truth, lift
 
 from .concrete import ConcreteArithmetic

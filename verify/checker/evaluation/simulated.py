@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numeric
-from verify.checker.language.arithmetic import Question
+from verify.checker.evaluation.arithmetic import Question
 from verify.checker.language.errors import UndefinedError
 
 from .approximate import Approximate

@@ -2,37 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 from symbolic.model import Scheme
 
+from .context import Context, SchemeArgument
 from .errors import ClaimError
+from .presentation import present
+from .tracing import Conditions
+from .values import Operand, Relation
 
 if TYPE_CHECKING:
     from reports import Text
-
-    from .context import Context
-    from .values import Relation
-
-    Conditions = Callable[[Context], Relation | bool | Iterable[Relation | bool]]
 
 
 def _no_hypotheses(_: Context) -> list[Relation]:
     return []
 
 
-def _takes_a_context(function: Any) -> bool:
+def _takes_a_context(function: object) -> bool:
     try:
-        signature(function).bind(None)
+        signature(function).bind(None)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return False
     return True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Claim:
     """A statement that is said to hold for every instance that meets the hypotheses.
 
@@ -43,16 +42,20 @@ class Claim:
     _: KW_ONLY
     statement: Conditions
     hypotheses: Conditions = _no_hypotheses
-    scheme: Any = None
+    scheme: SchemeArgument | Callable[[Context], SchemeArgument] | None = None
     """A scheme, a function from the context to a scheme, or a class such as Minibatch, which is given c.p."""
     noise: bool = False
     """Whether moments are over y = X beta_star + N(0, I) too. Otherwise y is given."""
     random_start: bool = False
     """Whether beta_0 has any covariance. Otherwise it is fixed."""
+    using: Sequence[Claim] = ()
+    """Lemmas for the prover. Each is proved before it is used."""
+    invariant: Conditions | None = None
+    """A stronger statement for the prover to show first, under the same hypotheses."""
     id: str = "claim"
     source: str = ""
     latex: str | Sequence[str] = ()
-    """The statement for the report, as one formula or several."""
+    """The wording as printed in the source, which the report shows beside the formula that was checked."""
     assuming: Text = ""
     """The hypotheses in words, for the report."""
     note: Text = ""
@@ -61,11 +64,11 @@ class Claim:
     correction: Claim | None = None
     related: Sequence[Claim] = ()
     """Variations that the report checks beside it, such as the same statement without a hypothesis."""
-    example: Mapping[str, Any] | None = None
+    example: Mapping[str, Operand] | None = None
     """Values of the variables on which the report follows both sides, at every step up to its k."""
 
     def __post_init__(self) -> None:
-        for name in ("statement", "hypotheses"):
+        for name in ("statement", "hypotheses", *(() if self.invariant is None else ("invariant",))):
             if not _takes_a_context(getattr(self, name)):
                 raise ClaimError(f"{name} must be a function of the context, as in {name}=lambda c: c.alpha < 1.")
         if not (self.scheme is None or isinstance(self.scheme, Scheme | type) or _takes_a_context(self.scheme)):
@@ -73,13 +76,15 @@ class Claim:
         for name in ("title", "id", "source"):
             if not isinstance(getattr(self, name), str):
                 raise ClaimError(f"{name} must be text; got {getattr(self, name)!r}.")
+        if not isinstance(self.using, Sequence) or not all(isinstance(lemma, Claim) for lemma in self.using):
+            raise ClaimError("using must be a list of Claims, as in using=[lemma].")
         if not all(isinstance(other, Claim) for other in (*self.related, self.correction or self)):
             raise ClaimError("correction and related must be Claims, such as claim.but('title', noise=True).")
 
     def but(self, title: str, **changes: Any) -> Claim:
         """Return a variation with another title and the given changes, without this claim's own variations."""
         cleared: dict[str, Any] = {"correction": None, "related": (), "note": "", "derivation": ""}
-        cleared |= {"latex": ()} if "statement" in changes else {}
+        cleared |= {"latex": (), "invariant": None} if "statement" in changes else {}
         cleared |= {"assuming": ""} if "hypotheses" in changes else {}
         return replace(self, title=title, **cleared | changes)
 
@@ -94,3 +99,9 @@ class Claim:
         functions: list[Any] = [getattr(function, "func", function) for function in given]
         own = (one for one in functions if hasattr(one, "__code__") and not one.__module__.startswith("symbolic."))
         return {function.__code__.co_filename for function in own} - {__file__}
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n{present(self).text}"
+
+    def _repr_markdown_(self) -> str:
+        return present(self).markdown(self.title)

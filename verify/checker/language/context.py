@@ -2,209 +2,261 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
-from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
-from typing import Any
+from typing import TypeAlias, cast
 
-import sympy as sp
+from symbolic.model import GradientDescent, Scheme
 
-from symbolic.model import Scheme
+from .domains import START_FACTOR, Domain, Kind, whole_sum
+from .errors import ClaimError, NeedsUnrolling
+from .functions import Indexed, Size
+from .moments import MomentsOf, Run, RunDescription
+from .recording import Recorder
+from .templates import scheme_term
+from .terms import Moment, RunArguments, Term
+from .values import Operand, Relation, Value
 
-from .arithmetic import ClaimArithmetic, Question
-from .claim import Claim
-from .errors import ClaimError, EmptyRangeError
-from .instance import START_FACTOR, Domain, Kind
-from .moments import MomentsOf, Run
-from .values import ArrayValue, Value
+SchemeArgument: TypeAlias = "Scheme | type[Scheme] | Callable[[Value], Scheme]"
+"""A scheme, a class that is given c.p, or a function of k that returns a scheme."""
 
-MAX_K = 500
-"""The largest k, or other integer without a stated end, that the search tries."""
-_RESERVED = {"X": Domain("real", ("n", "d")), "y": Domain("real", ("n",)), "alpha": Domain("positive")}
+NO_SCHEME = "The claim uses moments but has no scheme. Add one, as in Claim(..., scheme=Minibatch)."
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a claim says about its own run. `scheme` may also be a function of the context, or a traced scheme."""
+
+    scheme: object = None
+    noise: bool = False
+    random_start: bool = False
 
 
 class Context(MomentsOf):
-    """A claim is about every value of each variable that it uses. Using one is all it takes to declare it."""
+    """The variables and functions of a claim. It is about every value of each variable that it uses."""
 
-    def __init__(self, claim: Claim, arithmetic: ClaimArithmetic) -> None:
-        super().__init__(arithmetic)
-        self._claim = claim
-        self._declared = dict(_RESERVED)
-        self.noise = claim.noise
+    def __init__(self, setting: Setting, recorder: Recorder) -> None:
+        super().__init__(recorder)
+        self._setting = setting
+        self.noise = setting.noise
+        self.named_schemes: dict[Term, None] = {}
+        self.asked_without_scheme: set[Moment | None] = set()
 
-    def _variable(self, name: str, kind: Kind, *sizes: object, low: int = 0, high: int = 0) -> Any:
-        domain = Domain(kind, tuple(map(self._axis, sizes)), low, high)
-        if self._declared.setdefault(name, domain) != domain:
-            raise ClaimError(f"The variable {name} is used with two kinds, shapes or ranges. Give each its own name.")
-        return self._wrap(self._arithmetic.variable(name, domain))
+    def _variable(self, name: str, kind: Kind, *sizes: Size) -> Value:
+        if len(sizes) > 2:
+            raise ClaimError(f"A variable is a number, a vector or a matrix; {name} has {len(sizes)} sizes.")
+        axes = tuple(map(self._axis, sizes))
+        self._recorder.declare(name, Domain(kind, axes))
+        shape = axes * 2 if kind == "mask" else axes
+        return Value(self._recorder, self._recorder.term("variable", shape=shape, data=name))
 
-    def _axis(self, size: object) -> str | int:
-        return next((name for name in "nd" if name in vars(self) and vars(self)[name] is size), None) or super()._axis(
-            size
-        )
-
-    def real(self, name: str, *sizes: str | int) -> Any:
+    def real(self, name: str, *sizes: Size) -> Value:
         """Any number; with one size, such as "n", any vector; with two, any matrix."""
         return self._variable(name, "real", *sizes)
 
-    def positive(self, name: str, *sizes: str | int) -> Any:
+    def positive(self, name: str, *sizes: Size) -> Value:
         """Any positive number, or array of them."""
         return self._variable(name, "positive", *sizes)
 
-    def probability(self, name: str, *sizes: str | int) -> Any:
+    def probability(self, name: str, *sizes: Size) -> Value:
         """Any number strictly between 0 and 1, or array of them."""
         return self._variable(name, "probability", *sizes)
 
-    def integer(self, name: str, low: Any = 0, high: Any = MAX_K) -> Any:
-        """Any whole number from low to high, both included."""
-        low, high = operator.index(low), operator.index(high)
-        if low > high:
-            raise EmptyRangeError(f"{name} has no value from {low} to {high}")
-        return self._variable(name, "integer", low=low, high=high)
-
-    def mask(self, name: str, size: str | int) -> Any:
-        """Any diagonal matrix of zeros and ones: one draw of a mask."""
-        return self._variable(name, "mask", size)
-
-    def size(self, name: str) -> Any:
-        """The size that has this name."""
-        return self._wrap(self._arithmetic.size(name))
-
-    def expect(self, function: Callable[[Any], Any], size: str | int, p: Any = None) -> Any:
-        """The mean of function(D), for a diagonal D of independent Bernoulli(p) entries; p defaults to c.p."""
-        keep = self._raw(self.p if p is None else p, "c.expect's p", 0)
-        return self._wrap(
-            self._arithmetic.expect(lambda D: self.array(function(self._wrap(D))).raw, self._axis(size), keep)
+    def integer(self, name: str, low: Value | int = 0, high: Value | int | None = None) -> Value:
+        """Any whole number from low to high, both included. It is also the size of this name."""
+        first, last = (
+            None if end is None else whole_sum((1, self.array(end).as_whole("The end of a range")))
+            for end in (low, high)
         )
+        self._recorder.declare(name, Domain("integer", low=first, high=last))
+        return Value(self._recorder, self._recorder.term("variable", data=name, whole=True))
+
+    def mask(self, name: str, size: Size, step: Value | int | None = None) -> Value:
+        """Any diagonal matrix of zeros and ones: one draw of a mask. Each `step` has a draw of its own."""
+        if step is None:
+            return self._variable(name, "mask", size)
+        axis, at = self._axis(size), whole_sum((1, self.array(step).as_whole("A step")))
+        self._recorder.declare(name, Domain("masks", (axis,)))
+        return Value(self._recorder, self._recorder.term("draw", at, shape=(axis, axis), data=name))
+
+    def size(self, name: str) -> Value:
+        """The size that has this name."""
+        return Value(self._recorder, self._axis(name))
+
+    def expect(self, function: Indexed, size: Size, p: Operand | None = None) -> Value:
+        """The mean of function(D), for a diagonal D of independent Bernoulli(p) entries; p defaults to c.p."""
+        return self._expect(function, size, self.p if p is None else p)
 
     @cached_property
-    def n(self) -> Any:
+    def n(self) -> Value:
+        """The number of rows."""
         return self.size("n")
 
     @cached_property
-    def d(self) -> Any:
+    def d(self) -> Value:
+        """The number of columns."""
         return self.size("d")
 
     @cached_property
-    def k(self) -> Any:
+    def k(self) -> Value:
+        """Any step from 0 on."""
         return self.integer("k")
 
     @cached_property
-    def X(self) -> Any:
+    def X(self) -> Value:
+        """The design."""
         return self.real("X", "n", "d")
 
     @cached_property
-    def y(self) -> Any:
+    def y(self) -> Value:
+        """The response, where it is given."""
         if self.noise:
             raise ClaimError("With noise=True, y is random. Use c.beta_star, or drop noise=True.")
-        return self._wrap(self._arithmetic.response(self.X.raw))
+        return self.real("y", self.X.shape[0])
 
     @cached_property
-    def beta_star(self) -> Any:
+    def beta_star(self) -> Value:
+        """The coefficients of y = X beta_star + noise."""
         return self.real("beta_star", "d")
 
     @cached_property
-    def beta0(self) -> Any:
+    def beta0(self) -> Value:
         """The start, or its mean."""
         return self.real("beta0", "d")
 
     @cached_property
-    def start_covariance(self) -> Any:
-        factor = self.real(START_FACTOR, "d", "d") if self._claim.random_start else 0 * self.I
+    def start_covariance(self) -> Value:
+        """The covariance of the start, which is zero unless the claim has random_start=True."""
+        if not self._setting.random_start:
+            return self._value("zero", shape=self.I.term.shape)
+        factor = self.real(START_FACTOR, "d", "d")
         return factor @ factor.T
 
     @cached_property
-    def alpha(self) -> Any:
+    def alpha(self) -> Value:
+        """Any step size."""
         return self.positive("alpha")
 
     @cached_property
-    def p(self) -> Any:
+    def p(self) -> Value:
+        """Any probability of keeping."""
         return self.probability("p")
 
     @cached_property
-    def I(self) -> Any:  # noqa: E743
+    def I(self) -> Value:  # noqa: E743
         """The d-by-d identity."""
         return self.identity("d")
 
     @cached_property
-    def G(self) -> Any:
+    def G(self) -> Value:
         """The Gram matrix X^T X."""
         return self.X.T @ self.X
 
     @cached_property
-    def full_rank(self) -> Any:
+    def full_rank(self) -> Relation:
         """The hypothesis that G is invertible."""
         return self.min_eigenvalue(self.G) > 0
 
     @cached_property
-    def residual(self) -> Any:
+    def residual(self) -> Value:
         """y - X target."""
-        return self.y - self.X @ self.target
+        return self.let("r", self.y - self.X @ self.target)
 
     @cached_property
-    def scheme(self) -> Any:
-        """The claim's scheme on this instance."""
-        given = self._claim.scheme
-        if given is None:
-            raise ClaimError("The claim uses moments but has no scheme. Add one, as in Claim(..., scheme=Minibatch).")
-        return self._made(given if isinstance(given, Scheme | type) else given(self))
+    def scheme(self) -> SchemeArgument:
+        """The claim's scheme."""
+        given = self._setting.scheme
+        if given is None or isinstance(given, Term):
+            raise ClaimError(NO_SCHEME)
+        return self._made(given(self) if callable(given) and not isinstance(given, Scheme | type) else given)
 
-    def _made(self, scheme: Any) -> Any:
-        """Return a scheme as the engines take it. A class that needs an argument is given c.p."""
+    def _made(self, scheme: object) -> SchemeArgument:
+        """Return an instance for a class, which is given c.p if it needs an argument."""
         if isinstance(scheme, type):
             needs_p = any(one.name == "p" or one.default is one.empty for one in signature(scheme).parameters.values())
-            return _plain(scheme(self.p) if needs_p else scheme())
-        return (lambda k: _plain(scheme(k))) if callable(scheme) else _plain(scheme)
+            scheme = scheme(self.p) if needs_p else scheme()
+        return cast(SchemeArgument, scheme)
 
     def moments(
         self,
-        scheme: Any = None,
-        alpha: Any = None,
+        scheme: SchemeArgument | None = None,
+        alpha: Operand | Indexed | None = None,
         *,
-        X: Any = None,
-        y: Any = None,
-        beta0: Any = None,
-        sigma: Any = None,
+        X: Operand | None = None,
+        y: Operand | None = None,
+        beta0: Operand | None = None,
+        sigma: Operand | None = None,
     ) -> Run:
         """The moments with another scheme, step, design, response, start or noise level; the rest is the claim's.
 
         As in `symbolic.moments`, the scheme and the step may be functions of k.
         """
+        rule, scheme_at = self._rule(scheme)
+        step, alpha_at = self._scheduled(self.alpha if alpha is None else alpha, self._step_size)
         is_noisy = y is None and (self.noise or sigma is not None)
-        response = (self.beta_star if is_noisy else self.y) if y is None else y
-        step = self.alpha if alpha is None else alpha
-        question = Question(
-            X=self._raw(self.X if X is None else X, "X", 2),
-            response=self._raw(response, "y", 1),
-            sigma=self._raw(1 if sigma is None else sigma, "sigma", 0) if is_noisy else None,
-            scheme=self.scheme if scheme is None else self._made(scheme),
-            alpha=step if callable(step) else self._raw(step, "alpha", 0),
-            beta0=self._raw(self.beta0 if beta0 is None else beta0, "beta0", 1),
-            start_covariance=self.start_covariance.raw if self._claim.random_start and beta0 is None else None,
+        design = self._shaped(self.X if X is None else X, "X", 2)
+        response = self._shaped((self.beta_star if is_noisy else self.y) if y is None else y, "y", 1)
+        start = self._shaped(self.beta0 if beta0 is None else beta0, "beta0", 1)
+        for name, vector, axis in (("beta_star" if is_noisy else "y", response, int(is_noisy)), ("beta0", start, 1)):
+            if not self._recorder.same_shape(vector.term.shape, design.term.shape[axis : axis + 1]):
+                raise ClaimError(
+                    f"{name} is {vector.described}, but X is {design.described}. Give c.moments its {name}."
+                )
+        arguments = RunArguments(
+            design.term,
+            response.term,
+            rule,
+            step,
+            start.term,
+            sigma=self._shaped(1 if sigma is None else sigma, "sigma", 0).term if is_noisy else None,
+            start_covariance=self.start_covariance.term if self._setting.random_start and beta0 is None else None,
         )
-        return Run(self._arithmetic, question)
+        return Run(self._recorder, RunDescription(arguments, scheme_at, alpha_at))
 
-    @cached_property
-    def _question(self) -> Question:
-        return self.moments()._question
+    def _rule(self, scheme: SchemeArgument | None) -> tuple[Term, Callable[[int], Term] | None]:
+        own = self._setting.scheme
+        if scheme is None and isinstance(own, Term):
+            return own, None
+        if scheme is None and own is None:
+            # Tracing starts again once it has seen which schemes the claim names.
+            self.asked_without_scheme.add(None)
+            return scheme_term(self._recorder, GradientDescent()), None
+        made = self.scheme if scheme is None else self._made(scheme)
+        term, listed = self._scheduled(made, lambda rule: scheme_term(self._recorder, rule))
+        self.named_schemes[term] = None
+        return term, listed
 
-    def threshold(self, scheme: Any = None, *, X: Any = None) -> Any:
+    def _step_size(self, alpha: object) -> Term:
+        return self._shaped(cast(Operand, alpha), "alpha", 0).term
+
+    def _scheduled(self, given: object, read: Callable[[object], Term]) -> tuple[Term, Callable[[int], Term] | None]:
+        """Return the term of a constant or of a schedule, or else how to list the schedule's steps."""
+        if not callable(given) or isinstance(given, Scheme):
+            return read(given), None
+        schedule = given
+        try:
+            with self._recorder.binding() as k:
+                return self._recorder.term("schedule", k, read(schedule(Value(self._recorder, k)))), None
+        except (NeedsUnrolling, Exception):  # A mistake shows again below, where k is a number.
+            pass
+
+        def at(k: int) -> Term:
+            try:
+                return read(schedule(self.array(k)))
+            except (ClaimError, TypeError):
+                return read(schedule(k))
+
+        return Term("steps", (at(0),)), at
+
+    def _described(self, name: Moment | None) -> RunDescription:
+        asked = set(self.asked_without_scheme)
+        description = self.moments()._described(name)
+        if self._setting.scheme is None:
+            self.asked_without_scheme = asked | {name}
+        return description
+
+    def threshold(self, scheme: SchemeArgument | None = None, *, X: Operand | None = None) -> Value:
         """The step size below which the second moment converges, for the claim's scheme and design or these."""
-        design = self._raw(self.X if X is None else X, "X", 2)
-        return self._wrap(self._arithmetic.threshold(design, self.scheme if scheme is None else self._made(scheme)))
-
-
-def _plain(setting: Any) -> Any:
-    """Return a scheme with SymPy numbers for the claim's values, which a user's rule keeps as it was given them."""
-    if isinstance(setting, Value):
-        return sp.ImmutableMatrix(setting.tolist()) if isinstance(setting, ArrayValue) else setting.as_sympy()
-    if not isinstance(setting, Scheme):
-        return setting
-    parts = getattr(setting, "__dict__", {})
-    changes = {name: plain for name, part in parts.items() if (plain := _plain(part)) is not part}
-    if changes:
-        setting = copy(setting)
-        vars(setting).update(changes)
-    return setting
+        return self._value("threshold", self._shaped(self.X if X is None else X, "X", 2).term, self._rule(scheme)[0])

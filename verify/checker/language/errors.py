@@ -1,4 +1,4 @@
-"""What can go wrong in evaluating a claim."""
+"""What can go wrong in tracing or evaluating a claim."""
 
 import traceback
 from collections.abc import Container
@@ -15,22 +15,25 @@ class UndefinedError(ArithmeticError):
     """The claim has no value on this instance, or none that this arithmetic can give."""
 
 
-class FloatRangeError(UndefinedError):
-    """A value has left the range of floats, which no line of the claim is to blame for."""
+class NeedsValue(BaseException):
+    """Python asked for the value of a variable, to branch or to count. A claim's own `except` must not catch this."""
 
 
-class EmptyRangeError(UndefinedError):
-    """An integer variable has no possible value on this instance, so the claim says nothing about it."""
+class NeedsUnrolling(BaseException):
+    """Python asked for the value of a bound variable, so its binder has to be written out."""
+
+
+def place_of(error: BaseException, files: Container[str]) -> str:
+    """Return the last line of one of `files` that led to the error, as "claim.py, line 3", or "" if none did."""
+    chain = (link for link in (error.__cause__, error) if link is not None)
+    frames = [frame for link in chain for frame in traceback.extract_tb(link.__traceback__)[::-1]]
+    return next(
+        (f"{Path(frame.filename).name}, line {frame.lineno}" for frame in frames if frame.filename in files), ""
+    )
 
 
 def located(error: BaseException, files: Container[str]) -> str:
     """Return the message of `error`, after the last line of one of `files` that led to it."""
-    if isinstance(error, FloatRangeError):
-        return str(error)
-    chain = (link for link in (error.__cause__, error) if link is not None)
-    frames = [frame for link in chain for frame in traceback.extract_tb(link.__traceback__)[::-1]]
-    place = next(
-        (f"{Path(frame.filename).name}, line {frame.lineno}: " for frame in frames if frame.filename in files), ""
-    )
+    place = place_of(error, files)
     kind = "" if isinstance(error, InputError | UndefinedError) else f"{type(error).__name__}: "
-    return f"{place}{kind}{error}"
+    return f"{place}: {kind}{error}" if place else f"{kind}{error}"

@@ -10,8 +10,8 @@ import sympy as sp
 
 import symbolic
 from symbolic.model import Diag, LinearModel, Mask, RandomStart, exact_number
-from verify.checker.language.arithmetic import VECTORS, ClaimArithmetic, Question, was_rounded
-from verify.checker.language.instance import Domain
+from verify.checker.evaluation.arithmetic import VECTORS, ClaimArithmetic, Question, was_rounded
+from verify.checker.evaluation.instance import Domain
 
 from .induction import SymbolicMoments
 

@@ -15,7 +15,7 @@ from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import Evaluation, evaluate
 from verify.checker.language.claim import Claim
 from verify.checker.language.errors import located
-from verify.checker.language.instance import Domain, Instance
+from verify.checker.evaluation.instance import Domain, Instance
 
 from .edge import StepScale, step_scale
 from .equations import RepairPlan, plan, settled

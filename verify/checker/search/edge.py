@@ -9,7 +9,7 @@ import numpy as np
 from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import Evaluation, evaluate
 from verify.checker.language.claim import Claim
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 
 SECANT_STEPS = 14
 FARTHEST = 1e4

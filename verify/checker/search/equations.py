@@ -12,7 +12,7 @@ from verify.checker.evaluation.approximate import Approximate
 from verify.checker.evaluation.concrete import ConcreteArithmetic
 from verify.checker.evaluation.outcome import evaluate
 from verify.checker.language.claim import Claim
-from verify.checker.language.instance import Instance
+from verify.checker.evaluation.instance import Instance
 from verify.checker.language.values import Relation, Whole
 
 from .repairs import GENERAL, OF_MATRICES, Entries, Repair, as_fractions

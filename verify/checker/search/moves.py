@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.checker.language.instance import Domain
+from verify.checker.evaluation.instance import Domain
 
 from .sampling import EXTREME_P, log_uniform, pick
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.model import Floats
-from verify.checker.language.instance import START_FACTOR, Domain, Instance
+from verify.checker.evaluation.instance import START_FACTOR, Domain, Instance
 
 EXTREME_P = 1e-4
 SMALL_NUMBERS = (0, 0, 1, 1, 1, -1, 2, 2, -2, 3)

@@ -19,7 +19,7 @@ from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import Evaluation, certify, evaluate
 from verify.checker.language.claim import Claim
 from verify.checker.language.errors import UndefinedError
-from verify.checker.language.instance import SOLUTION, START_FACTOR, Axes, Domain, Instance
+from verify.checker.evaluation.instance import SOLUTION, START_FACTOR, Axes, Domain, Instance
 
 from .edge import step_scale
 from .equations import settled

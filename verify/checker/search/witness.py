@@ -12,7 +12,7 @@ from flint import arb, ctx, fmpq
 from verify.checker.evaluation import balls
 from verify.checker.evaluation.outcome import PRECISIONS, certify
 from verify.checker.language.claim import Claim
-from verify.checker.language.instance import SOLUTION, START_FACTOR, Instance
+from verify.checker.evaluation.instance import SOLUTION, START_FACTOR, Instance
 from verify.checker.language.values import Relation, Truth
 
 LONGEST_FRACTION = 24

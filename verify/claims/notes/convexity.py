@@ -1,23 +1,23 @@
 """The inequality that defines convexity, on the mean squared error."""
 
 import operator
-from typing import Any
 
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def chord_and_curve(c: Context) -> tuple[Any, Any]:
+def chord_and_curve(c: Context) -> tuple[Value, Value]:
     a, b, t = c.real("a", "d"), c.real("b", "d"), c.probability("t")
 
-    def loss(theta: Any) -> Any:
+    def loss(theta: Value) -> Value:
         return notation.squared(c.y - c.X @ theta) / c.n
 
     return t * loss(a) + (1 - t) * loss(b), loss(t * a + (1 - t) * b)
 
 
-def gap(c: Context) -> Any:
+def gap(c: Context) -> Relation:
     chord, curve = chord_and_curve(c)
     a, b, t = c.real("a", "d"), c.real("b", "d"), c.probability("t")
     return chord - curve == t * (1 - t) * notation.squared(c.X @ (a - b)) / c.n

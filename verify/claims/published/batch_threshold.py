@@ -1,34 +1,33 @@
 """The exact mean-square threshold of batches of a fixed size."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import FixedBatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 
 from . import SECOND_HAND
 
 
-def mean_gradient_threshold(c: Context, size: Any) -> Any:
+def mean_gradient_threshold(c: Context, size: Value) -> Value:
     return size * c.threshold(FixedBatch(size))
 
 
-def greatest_eigenvalue(c: Context, single_row_weight: Any) -> Any:
-    H, row_hessians = c.G / c.n, [c.outer(row, row) for row in c.X]
-    single_rows = sum(c.kronecker(hessian, hessian) for hessian in row_hessians) / c.n
-    C = (c.kronecker(H, c.I) + c.kronecker(c.I, H)) / 2
-    D = (1 - single_row_weight) * c.kronecker(H, H) + single_row_weight * single_rows
+def greatest_eigenvalue(c: Context, single_row_weight: Value) -> Value:
+    H = c.let("H", c.G / c.n)
+    single_rows = c.sum(lambda i: c.kronecker(c.outer(c.X[i], c.X[i]), c.outer(c.X[i], c.X[i])), c.n) / c.n
+    C = c.let("C", (c.kronecker(H, c.I) + c.kronecker(c.I, H)) / 2)
+    D = c.let("D", (1 - single_row_weight) * c.kronecker(H, H) + single_row_weight * single_rows)
     # Both factors are positive semidefinite, so the spectral radius is the greatest eigenvalue.
     return c.spectral_radius(c.pseudo_inverse(C) @ D)
 
 
-def is_exact(c: Context) -> Any:
+def is_exact(c: Context) -> Relation:
     size = c.integer("B", 1, c.n)
-    weight = (c.n - size) / (size * (c.n - 1))
+    weight = c.let("w", (c.n - size) / (size * (c.n - 1)))
     return mean_gradient_threshold(c, size) * greatest_eigenvalue(c, weight) == 2
 
 
-def grows_with_the_batch(c: Context) -> Any:
+def grows_with_the_batch(c: Context) -> Relation:
     size = c.integer("B", 1, c.n - 1)
     return mean_gradient_threshold(c, size) <= mean_gradient_threshold(c, size + 1)
 

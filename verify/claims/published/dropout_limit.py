@@ -1,18 +1,17 @@
 """A step size at which the second moment of dropout converges."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Dropout
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 from verify.claims.thesis import theorem_3_2
 
 from . import FROM_CLARA
 
 
-def small_step(c: Context) -> list[Any]:
-    bound = c.min_eigenvalue(notation.rescaled(c, c.G)) / (3 * c.norm(c.G) ** 2)
+def small_step(c: Context) -> list[Relation]:
+    bound = c.min_eigenvalue(notation.rescaled_gram(c)) / (3 * c.norm(c.G) ** 2)
     return [notation.no_zero_column(c), c.alpha * c.p * c.norm(c.G) < 1, c.alpha < bound]
 
 

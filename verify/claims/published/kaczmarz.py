@@ -1,16 +1,15 @@
 """The randomised Kaczmarz method converges geometrically on a consistent system."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import SingleRow
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from . import SECOND_HAND
 
 
-def error_bound(c: Context) -> Any:
+def error_bound(c: Context) -> Relation:
     run = c.moments(alpha=1, y=c.X @ c.beta_star)
     rate = 1 - c.min_eigenvalue(c.G) / c.trace(c.G)
     return c.trace(run.second_moment(c.k)) <= rate**c.k * notation.squared(c.beta0 - c.beta_star)

@@ -1,15 +1,14 @@
 """The means of products with two, three and four copies of one mask."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from . import FROM_CLARA
 
 
-def expectations(c: Context) -> list[Any]:
+def expectations(c: Context) -> list[Relation]:
     matrices = A, B, C = [c.real(name, "d", "d") for name in "ABC"]
     A_p, B_p, C_p = (notation.rescaled(c, matrix) for matrix in matrices)
     A_bar, B_bar, C_bar = (matrix - c.diag(matrix) for matrix in matrices)

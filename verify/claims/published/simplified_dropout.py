@@ -1,16 +1,15 @@
 """The second moment of dropout on the gradient, which has no constant term."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import SimplifiedDropout
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from . import FROM_CLARA
 
 
-def recursion(c: Context) -> Any:
+def recursion(c: Context) -> Relation:
     A, contraction = c.second_moment(c.k), notation.contraction(c)
     noise = c.alpha**2 * c.p * (1 - c.p) * c.diag(c.G @ A @ c.G)
     return c.second_moment(c.k + 1) == contraction @ A @ contraction + noise

@@ -1,16 +1,15 @@
 """No step above 2 / tr H is stable with one row per step."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import SingleRow
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
 from . import SECOND_HAND
 
 
-def bound(c: Context) -> Any:
+def bound(c: Context) -> Value:
     return 2 / c.trace(c.G / c.n)
 
 

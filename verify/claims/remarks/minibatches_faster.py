@@ -1,10 +1,10 @@
 """Whether minibatches speed the mean up."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Dropout, DropoutMinibatch, GradientDescent, Minibatch
 from verify import Claim, Context
+from verify.checker.language.context import SchemeArgument
+from verify.checker.language.values import Relation
 
 READING = (
     "The remark is about dropout combined with minibatches. Section 4 treats minibatches as a form of dropout, so the "
@@ -12,7 +12,7 @@ READING = (
 )
 
 
-def no_slower(c: Context, masked: Any, unmasked: Any) -> Any:
+def no_slower(c: Context, masked: SchemeArgument, unmasked: SchemeArgument) -> Relation:
     return c.norm(c.moments(masked).mean(c.k)) <= c.norm(c.moments(unmasked).mean(c.k))
 
 

@@ -1,23 +1,23 @@
 """Whether minibatches lower the variance."""
 
-from typing import Any
-
 from reports import prose
-from symbolic import Dropout, DropoutMinibatch, GradientDescent, Minibatch
+from symbolic import Dropout, DropoutMinibatch, GradientDescent, Minibatch, Scheme
 from verify import Claim, Context
+from verify.checker.language.context import SchemeArgument
+from verify.checker.language.values import Relation
 
 from .minibatches_faster import READING
 
 
-def no_more_variance(c: Context, masked: Any, unmasked: Any) -> Any:
+def no_more_variance(c: Context, masked: SchemeArgument, unmasked: SchemeArgument) -> Relation:
     return c.trace(c.moments(masked).limit()) <= c.trace(c.moments(unmasked).limit())
 
 
-def both_stable(c: Context, masked: Any, unmasked: Any) -> list[Any]:
+def both_stable(c: Context, masked: SchemeArgument, unmasked: SchemeArgument) -> list[Relation]:
     return [c.full_rank, c.alpha < c.threshold(masked), c.alpha < c.threshold(unmasked)]
 
 
-def with_dropout(c: Context) -> tuple[Any, Any]:
+def with_dropout(c: Context) -> tuple[Scheme, Scheme]:
     return DropoutMinibatch(c.p, c.probability("p_rows")), Dropout(c.p)
 
 

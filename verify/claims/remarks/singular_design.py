@@ -1,14 +1,13 @@
 """Whether a singular Gram matrix prevents convergence."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def converges_on_the_range(c: Context) -> list[Any]:
+def converges_on_the_range(c: Context) -> list[Relation]:
     rate = c.norm(c.pseudo_inverse(c.X) @ c.X - c.alpha * c.p * c.G)
     return [c.norm(c.mean(c.k)) <= rate**c.k * c.norm(c.mean(0)), rate < 1]
 

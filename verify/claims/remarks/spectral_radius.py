@@ -1,16 +1,15 @@
 """What a spectral radius below one says about I - A."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 
 
-def any_matrix(c: Context) -> Any:
+def any_matrix(c: Context) -> Value:
     return c.real("A", "d", "d")
 
 
-def complement_is_invertible(c: Context) -> Any:
+def complement_is_invertible(c: Context) -> Relation:
     complement = c.I - any_matrix(c)
     return c.min_eigenvalue(complement.T @ complement) > 0
 

@@ -1,24 +1,18 @@
 """The threshold is where the spectral radius of S_lin passes one."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
-LARGEST_D = 3
 
-
-def spectral_radius(c: Context) -> Any:
-    """That of the thesis's S_lin, as a matrix that acts on the entries on and above the diagonal."""
-    places = [(i, j) for j in range(c.d) for i in range(j + 1)]
-    units = (c.outer(c.I[i], c.I[j]) for i, j in places)
-    images = [
-        notation.linear_operator(c, (unit + unit.T) / (2 if i == j else 1))
-        for (i, j), unit in zip(places, units, strict=True)
-    ]
-    return c.spectral_radius([[image[place] for place in places] for image in images])
+def spectral_radius(c: Context) -> Value:
+    """That of the thesis's S_lin, as a matrix that acts on the d^2 entries."""
+    contraction = notation.contraction(c)
+    rows = c.sum(lambda i: c.kronecker(c.outer(c.X[i], c.X[i]), c.outer(c.X[i], c.X[i])), c.n)
+    operator = c.kronecker(contraction, contraction) + c.alpha**2 * c.p * (1 - c.p) * rows
+    return c.spectral_radius(c.let("S_lin", operator))
 
 
 claim = Claim(
@@ -26,8 +20,8 @@ claim = Claim(
     id="exact-threshold",
     source="Beside Lemma 4.6",
     latex=r"\rho(S_{\mathrm{lin}}) < 1 \iff \alpha < \alpha^*",
-    assuming=prose(rf"$\mathbb{{X}}$ is invertible. The search goes up to $d = {LARGEST_D}$."),
+    assuming=prose(r"$\mathbb{X}$ is invertible."),
     scheme=Minibatch,
-    hypotheses=lambda c: [c.d <= LARGEST_D, c.full_rank, c.alpha != c.threshold()],
-    statement=lambda c: spectral_radius(c) < 1 if c.alpha < c.threshold() else spectral_radius(c) > 1,
+    hypotheses=lambda c: [c.full_rank, c.alpha != c.threshold()],
+    statement=lambda c: (spectral_radius(c) < 1) == (c.alpha < c.threshold()),
 )

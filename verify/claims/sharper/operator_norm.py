@@ -1,13 +1,12 @@
 """The norm of S_lin is attained at the identity."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def attained_at_identity(c: Context) -> Any:
+def attained_at_identity(c: Context) -> Relation:
     A = c.real("A", "d", "d")
     return c.norm(notation.linear_operator(c, A)) <= c.norm(notation.linear_operator(c, c.I)) * c.norm(A)
 

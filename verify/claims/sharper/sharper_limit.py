@@ -1,13 +1,12 @@
 """Theorem 4.7 without its factor k."""
 
-from typing import Any
-
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
 
-def distance(c: Context, k: Any) -> Any:
+def distance(c: Context, k: Value | int) -> Value:
     return c.norm(c.second_moment(k) - c.fixed_point())
 
 

@@ -1,16 +1,15 @@
 """One dropout step, split into a contraction and a term of mean zero."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def decomposition(c: Context) -> list[Any]:
+def decomposition(c: Context) -> list[Relation]:
     D, beta, best = c.mask("D", "d"), c.real("beta", "d"), notation.dropout_estimator(c)
 
-    def disturbance(mask: Any) -> Any:
+    def disturbance(mask: Value) -> Value:
         return c.alpha * mask @ (c.G - c.diag(c.G)) @ (c.p * c.I - mask) @ best
 
     stepped = beta + c.alpha * D @ c.X.T @ (c.y - c.X @ D @ beta)

@@ -1,18 +1,17 @@
 """The error of one minibatch step."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def error_after_step(c: Context, D: Any) -> Any:
+def error_after_step(c: Context, D: Value) -> Value:
     beta = c.real("beta", "d")
     return beta + c.alpha * c.X.T @ D @ (c.y - c.X @ beta) - notation.least_squares(c)
 
 
-def decomposition(c: Context) -> Any:
+def decomposition(c: Context) -> Relation:
     D, beta, best = c.mask("D", "n"), c.real("beta", "d"), notation.least_squares(c)
     contracted = (c.I - c.alpha * c.X.T @ D @ c.X) @ (beta - best)
     return error_after_step(c, D) == contracted + c.alpha * c.X.T @ D @ (c.y - c.X @ best)

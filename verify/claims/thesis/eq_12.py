@@ -1,15 +1,14 @@
 """The mean of one minibatch step, given the iterate."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from .eq_11 import error_after_step
 
 
-def conditional_mean(c: Context) -> Any:
+def conditional_mean(c: Context) -> Relation:
     error = c.real("beta", "d") - notation.least_squares(c)
     return c.expect(lambda D: error_after_step(c, D), "n") == notation.contraction(c) @ error
 

@@ -1,14 +1,13 @@
 """The second moment after one step, term by term."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def recursion(c: Context, cross_sign: int) -> Any:
+def recursion(c: Context, cross_sign: int) -> Relation:
     cross = c.X @ c.cross_moment(c.k)
     stepped = notation.affine_operator(c, c.second_moment(c.k)) + cross_sign * notation.row_noise(c, cross + cross.T)
     return c.second_moment(c.k + 1) == stepped

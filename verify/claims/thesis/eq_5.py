@@ -1,12 +1,11 @@
 """The squared residual under one dropout mask."""
 
-from typing import Any
-
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def expansion(c: Context) -> Any:
+def expansion(c: Context) -> Relation:
     D, beta = c.mask("D", "d"), c.real("beta", "d")
     return notation.squared(c.y - c.X @ D @ beta) == c.y @ c.y - 2 * c.y @ c.X @ D @ beta + beta @ D @ c.G @ D @ beta
 

@@ -1,12 +1,11 @@
 """The mean of a matrix between two copies of one mask."""
 
-from typing import Any
-
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def masked_mean(c: Context) -> Any:
+def masked_mean(c: Context) -> Relation:
     A = c.real("A", "d", "d")
     return c.expect(lambda D: D @ A @ D, "d") == c.p * notation.rescaled(c, A)
 

@@ -1,17 +1,16 @@
 """The dropout loss, averaged over the mask."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
 
-def averaged_loss(c: Context, beta: Any) -> Any:
+def averaged_loss(c: Context, beta: Value) -> Value:
     return c.expect(lambda D: notation.squared(c.y - c.X @ D @ beta), "d")
 
 
-def formula(c: Context, beta: Any, power: int = 1) -> Any:
+def formula(c: Context, beta: Value, power: int = 1) -> Value:
     """The right side of (7), whose quadratic term has p to this power."""
     quadratic = c.p**power * c.G + c.p * (1 - c.p) * c.diag(c.G)
     return c.y @ c.y - 2 * c.p * c.y @ c.X @ beta + beta @ quadratic @ beta

@@ -1,15 +1,14 @@
 """The minimiser of the averaged dropout loss."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from .eq_7 import averaged_loss, formula
 
 
-def completed_square(c: Context) -> Any:
+def completed_square(c: Context) -> Relation:
     beta, best = c.real("beta", "d"), notation.dropout_estimator(c)
     gap = beta - best
     squares = c.p**2 * notation.squared(c.X @ gap) + c.p * (1 - c.p) * gap @ c.diag(c.G) @ gap

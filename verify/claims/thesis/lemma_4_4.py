@@ -1,11 +1,10 @@
 """The covariance of a masked difference of two vectors."""
 
-from typing import Any
-
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 
 
-def covariance_formula(c: Context, cross_sign: int) -> Any:
+def covariance_formula(c: Context, cross_sign: int) -> Relation:
     A, u, v = c.real("A", "d", "n"), c.real("u", "n"), c.real("v", "n")
     mean = c.expect(lambda D: A @ D @ (v - u), "n")
     covariance = c.expect(lambda D: c.outer(A @ D @ (v - u), A @ D @ (v - u)), "n") - c.outer(mean, mean)

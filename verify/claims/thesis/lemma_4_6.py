@@ -1,14 +1,13 @@
 """A step size at which the linear part of S contracts."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def contracts(c: Context) -> list[Any]:
+def contracts(c: Context) -> list[Relation]:
     A = c.real("A", "d", "d")
     return [
         c.norm(notation.linear_operator(c, c.I)) <= notation.rate(c),
@@ -17,7 +16,7 @@ def contracts(c: Context) -> list[Any]:
     ]
 
 
-def quadratic_bound(c: Context) -> Any:
+def quadratic_bound(c: Context) -> Relation:
     return c.norm(notation.linear_operator(c, c.I)) <= notation.quadratic(c)
 
 

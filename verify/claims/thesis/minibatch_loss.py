@@ -1,13 +1,12 @@
 """The minibatch loss, averaged over the mask, and its minimiser."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def averaged(c: Context) -> list[Any]:
+def averaged(c: Context) -> list[Relation]:
     beta, best = c.real("beta", "d"), notation.least_squares(c)
     loss = c.expect(lambda D: notation.squared(D @ (c.y - c.X @ beta)), "n")
     return [

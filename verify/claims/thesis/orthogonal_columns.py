@@ -1,12 +1,11 @@
 """The two dropout schemes on a design with orthogonal columns."""
 
-from typing import Any
-
 from reports import prose
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 
 
-def same_step(c: Context, gram: Any) -> Any:
+def same_step(c: Context, gram: Value) -> Relation:
     D, beta, moment = c.mask("D", "d"), c.real("beta", "d"), c.real("b", "d")
     return D @ (moment - gram @ D @ beta) == D @ (moment - gram @ beta)
 

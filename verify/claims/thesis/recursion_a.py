@@ -1,14 +1,13 @@
 """The recursion for the second moment, in the proof of Theorem 4.5."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def expected_covariance(c: Context) -> Any:
+def expected_covariance(c: Context) -> Relation:
     following, contraction = c.second_moment(c.k + 1), notation.contraction(c)
     cross = c.X @ c.cross_moment(c.k)
     # By the law of total covariance, this is the mean of the covariance of a step, given the iterate.
@@ -17,7 +16,7 @@ def expected_covariance(c: Context) -> Any:
     return truth == notation.affine_operator(c, following) - contraction @ following @ contraction + remainder
 
 
-def recursion(c: Context, residual_moment: Any) -> Any:
+def recursion(c: Context, residual_moment: Value) -> Relation:
     stepped = notation.linear_operator(c, c.second_moment(c.k))
     stepped += notation.row_noise(c, residual_moment - 2 * c.X @ c.cross_moment(c.k))
     return c.second_moment(c.k + 1) == stepped

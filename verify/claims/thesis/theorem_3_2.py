@@ -1,23 +1,22 @@
 """The mean of the dropout iterates converges geometrically."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Dropout
 from verify import Claim, Context
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def rate(c: Context) -> Any:
-    return c.norm(c.I - c.alpha * c.p * notation.rescaled(c, c.G))
+def rate(c: Context) -> Value:
+    return c.norm(c.I - c.alpha * c.p * notation.rescaled_gram(c))
 
 
-def mean_bound(c: Context) -> Any:
+def mean_bound(c: Context) -> Relation:
     return c.norm(c.mean(c.k)) <= rate(c) ** c.k * c.norm(c.mean(0))
 
 
-def rate_bound(c: Context) -> list[Any]:
-    bound = 1 - c.alpha * c.p * (1 - c.p) * c.min(c.G[j, j] for j in range(c.d))
+def rate_bound(c: Context) -> list[Relation]:
+    bound = 1 - c.alpha * c.p * (1 - c.p) * notation.least_diagonal(c)
     return [rate(c) <= bound, bound < 1]
 
 

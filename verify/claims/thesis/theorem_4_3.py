@@ -1,13 +1,12 @@
 """The mean of the minibatch iterates converges geometrically."""
 
-from typing import Any
-
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
 
-def bound(c: Context) -> Any:
+def bound(c: Context) -> Value:
     return notation.rate(c) ** (c.k + 1) * c.norm(c.mean(0))
 
 

@@ -1,14 +1,13 @@
 """The second moment follows the affine operator, up to a remainder that decays."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 
-def remainder_bound(c: Context, lag: int) -> Any:
+def remainder_bound(c: Context, lag: int) -> Relation:
     """(15), in which S acts on the second moment `lag` steps before k + 1."""
     remainder = c.second_moment(c.k + 1) - notation.affine_operator(c, c.second_moment(c.k + 1 - lag))
     scale = 2 * c.alpha**2 * c.p * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0))

@@ -1,14 +1,13 @@
 """The second moment converges to the fixed point of S."""
 
-from typing import Any
-
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
+from verify.checker.language.values import Value
 from verify.claims import notation
 
 
-def bound(c: Context) -> Any:
+def bound(c: Context) -> Value:
     return notation.limit_constant(c) * c.k * notation.rate(c) ** (c.k - 1)
 
 

@@ -1,15 +1,14 @@
 """The covariance of the iterates converges, as a corollary of Theorem 4.7."""
 
-from typing import Any
-
 from reports import prose
 from verify import Context
+from verify.checker.language.values import Relation
 from verify.claims import notation
 
 from . import theorem_4_7
 
 
-def explicit_rate(c: Context) -> Any:
+def explicit_rate(c: Context) -> Relation:
     decay = notation.rate(c) ** c.k
     start = decay**2 * notation.squared(c.mean(0)) + 2 * decay / c.min_eigenvalue(c.G)
     return c.norm(c.covariance(c.k) - c.target_covariance - c.fixed_point()) <= theorem_4_7.bound(c) + start

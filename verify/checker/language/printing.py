@@ -1,0 +1,367 @@
+"""Terms as text and as LaTeX, in the notation of the thesis."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from fractions import Fraction
+
+import sympy as sp
+
+from symbolic.algebra.printing.styles import ATOM, POWER, PRODUCT, SUM, LaTeX, Printed, UnicodeStyle, held
+from symbolic.model import Numbers, Scheme
+
+from .domains import START_FACTOR, whole_sum
+from .templates import SchemeTemplate
+from .terms import COMPARATORS, CONNECTIVES, MOMENTS, ONE, ZERO, RunArguments, Term
+
+Names = Mapping[Term, tuple[str, tuple[Term, ...]]]
+"""The name under which a term is printed, and the arguments that follow that name."""
+
+COMPARISON, CONNECTIVE = SUM - 1, SUM - 2
+LONGEST_LIST = 4
+LONGEST_SUM = 40
+"""Of a sum with more terms, the first and the last few are printed."""
+_SIGNS = {
+    "<": ("<", "<"), "<=": ("≤", r"\le"), "==": ("=", "="), "!=": ("≠", r"\ne"), "<<": ("⪯", r"\preceq"),
+    ">": (">", ">"), ">=": ("≥", r"\ge"), ">>": ("⪰", r"\succeq"),
+    "and": ("and", r"\text{ and }"), "or": ("or", r"\text{ or }"), "not": ("not", r"\text{not }"),
+    "iff": ("⟺", r"\iff"), "implies": ("⟹", r"\implies"), "hadamard": ("⊙", r"\odot"), "kronecker": ("⊗", r"\otimes"),
+    "%": ("mod", r"\bmod"), "times": ("·", r"\cdot"), "dots": ("⋯", r"\cdots"), "infinity": ("∞", r"\infty"),
+    "ellipsis": ("…", r"\ldots"), "in": ("∈", r"\in"), "star": ("*", r"\ast"), "to": ("↦", r"\mapsto"),
+}  # fmt: skip
+_FENCES = {
+    "abs": ("|", "|", "|", "|"),
+    "floor": ("⌊", "⌋", r"\lfloor ", r" \rfloor"),
+    "ceil": ("⌈", "⌉", r"\lceil ", r" \rceil"),
+}
+_FUNCTIONS = {"trace": "tr", "diag": "Diag", "exp": "exp", "log": "log", "min": "min", "max": "max"}
+_MIRRORED = {"<": ">", "<=": ">=", "<<": ">>"}
+_LETTERS = {"beta0": "beta_0", START_FACTOR: "L"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One formula, as text and as LaTeX."""
+
+    text: str
+    latex: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex}$"
+
+
+def shown(term: Term, names: Names | None = None) -> Shown:
+    """Return a term as a formula."""
+    return Shown(*(TermPrinter(style, names or {}, {}).show(term) for style in (UnicodeStyle(), LaTeX())))
+
+
+class TermPrinter:
+    """Spells terms in one style, with few brackets. The moments of a run carry as many primes as `runs` says."""
+
+    def __init__(self, style: UnicodeStyle | LaTeX, names: Names, runs: Mapping[Term, int]) -> None:
+        self.style, self._names, self._runs = style, names, runs
+        self._is_latex = isinstance(style, LaTeX)
+        self._printed: dict[Term, Printed] = {}
+
+    def show(self, term: Term, at_least: int = CONNECTIVE) -> str:
+        """Return a term, in brackets if it holds together less tightly than `at_least`."""
+        return held(self.style, self._print(term), at_least)
+
+    def definition(self, term: Term) -> str:
+        """Return `name = formula` for a named term."""
+        return f"{self.show(term)} = {self._spell(term)[0]}"
+
+    def sign(self, name: str) -> str:
+        """Return an operator or a constant."""
+        return _SIGNS[name][self._is_latex]
+
+    def _print(self, term: Term) -> Printed:
+        if term not in self._printed:
+            if term in self._names:
+                name, arguments = self._names[term]
+                # The thesis writes 𝕏 for G, with any index.
+                spelt = self.style.gram + self.style.name(name)[1:] if name.startswith("G_") else self.style.name(name)
+                self._printed[term] = (self._call(spelt, *arguments), ATOM)
+            else:
+                self._printed[term] = self._spell(term)
+        return self._printed[term]
+
+    def _call(self, function: str, *arguments: Term) -> str:
+        return function + (self.style.brackets(", ".join(map(self.show, arguments))) if arguments else "")
+
+    def _spell(self, term: Term) -> Printed:
+        if term.op in COMPARATORS or term.op in CONNECTIVES:
+            return self._proposition(term)
+        if term.op in MOMENTS or term.op == "threshold":
+            return self._moment(term)
+        return self._arithmetic(term) or self._function(term) or self._indexed(term)
+
+    def _proposition(self, term: Term) -> Printed:
+        if term.op in COMPARATORS:
+            (left, right), sign = term.args, str(term.op)
+            if (left.value is not None or left.op == "zero") and right.value is None and sign in _MIRRORED:
+                left, right, sign = right, left, _MIRRORED[sign]
+            return f"{self.show(left)} {self.sign(sign)} {self.show(right)}", COMPARISON
+        if not term.args:
+            return self.style.function("true" if term.op == "and" else "false"), ATOM
+        if term.op == "not":
+            return f"{self.sign('not')} {self.show(term.args[0], SUM)}", COMPARISON
+        return f" {self.sign(term.op)} ".join(self.show(part, COMPARISON) for part in term.args), CONNECTIVE
+
+    def _arithmetic(self, term: Term) -> Printed | None:
+        style = self.style
+        match term.op, term.args:
+            case "number", _ if term.value is not None:
+                return self._number(term.value)
+            case "rounded", _:
+                return repr(term.data).replace("-", style.minus), PRODUCT - repr(term.data).startswith("-")
+            case "variable", _:
+                return style.name(_LETTERS.get(term.name, term.name)), ATOM
+            case ((("identity" | "zero") as op), _):
+                return "I" if op == "identity" else "0", ATOM
+            case (("+" | "-"), _):
+                return self._sum(term)
+            case "neg", (operand,):
+                return style.minus + self.show(operand, PRODUCT), SUM
+            case (("*" | "@" | "outer"), _):
+                return self._product(term)
+            case "/", (above, below):
+                fraction = style.fraction(self._print(above), self._print(below), alone=True)
+                return (fraction[0], PRODUCT) if self._is_latex else (fraction[0], SUM)
+            case "//", _:
+                return self._fenced("floor", Term("/", term.args)), ATOM
+            case (("%" | "hadamard" | "kronecker") as op, (left, right)):
+                return f"{self.show(left, POWER)} {self.sign(op)} {self.show(right, POWER)}", COMPARISON
+            case "T", (matrix,):
+                return style.transposed(self._atom(matrix)), POWER
+            case "power", (base, exponent):
+                return style.power(self._atom(base), self.show(exponent)), POWER
+            case (("inverse" | "pseudo_inverse") as op, (matrix,)):
+                return style.power(self._atom(matrix), f"{style.minus}1" if op == "inverse" else "+"), POWER
+        return None
+
+    def _atom(self, term: Term) -> str:
+        return self.show(term, ATOM)
+
+    def _number(self, value: Fraction) -> Printed:
+        size = abs(value)
+        decimal = f"{float(size):.6g}" if size.denominator >= 20 and size < 10**6 else ""
+        if size.denominator == 1 or (decimal and "e" not in decimal and Fraction(decimal) == size):
+            printed = (decimal or str(size), ATOM)
+        else:
+            parts = ((str(part), ATOM) for part in (size.numerator, size.denominator))
+            printed = (self.style.fraction(*parts, alone=True)[0], PRODUCT if self._is_latex else SUM)
+        return (self.style.minus + printed[0], SUM) if value < 0 else printed
+
+    def _sum(self, term: Term) -> Printed:
+        parts: list[str] = []
+        while term.op in ("+", "-") and not (parts and term in self._names):
+            is_added, right = term.op == "+", term.args[1]
+            is_fraction = right.op == "/" or (right.value or 0) > 0
+            is_plain = is_fraction or (is_added and right.op in ("+", "-") and right not in self._names)
+            parts.append(f"{'+' if is_added else self.style.minus} {self.show(right, SUM if is_plain else PRODUCT)}")
+            term = term.args[0]
+        parts = [self.show(term, SUM), *reversed(parts)]
+        if len(parts) > LONGEST_SUM:
+            parts[3:-2] = [f"+ {self.sign('dots')}"]
+        return " ".join(parts), SUM
+
+    def _product(self, term: Term) -> Printed:
+        factors = self._factors(term)
+        shown: list[str] = []
+        for at, (factor, is_row) in enumerate(factors):
+            before = factors[at - 1][0] if at else ZERO
+            if factor.op == "variable" and factor.name == "X" and before.op == "T" and before.args[0] is factor:
+                shown[-1] = self.style.gram
+            elif is_row:
+                shown.append(self.style.transposed(self._atom(factor)))
+            elif at and factors[at - 1][1] and before is factor:
+                shown[-1] = self.style.power(self.style.norm(self.show(factor)), "2")
+            else:
+                text = self.show(factor, PRODUCT if factor.op not in ("*", "@") or factor in self._names else POWER)
+                shown.append(f"{self.sign('times')} {text}" if at and text[0].isdigit() else text)
+        if len(shown) == 1:
+            return shown[0], ATOM if shown[0] == self.style.gram else POWER
+        return self.style.product(shown), PRODUCT
+
+    def _factors(self, term: Term, inside: bool = False) -> list[tuple[Term, bool]]:
+        """Return the factors of a product in order, each with whether it is a vector that stands as a row."""
+        if term.op not in ("*", "@", "outer") or (inside and term in self._names):
+            return [(term, False)]
+        left, right = term.args
+        if term.op == "outer":
+            return [*self._factors(left, True), *self._row(right)]
+        if term.op == "@" and len(left.shape) == 1:
+            if len(right.shape) == 2:
+                return [(Term("T", (right,), right.shape[::-1]), False), *self._factors(left, True)]
+            if left is right:
+                return [(left, True), (right, False)]
+            return [*self._row(left), *self._factors(right, True)]
+        if term.op == "*" and left.shape:
+            left, right = right, left
+        if term.op == "*" and left.op == "@" and right.shape:
+            return [(left, False), *self._factors(right, True)]
+        return [*self._factors(left, True), *self._factors(right, True)]
+
+    def _row(self, vector: Term) -> list[tuple[Term, bool]]:
+        if vector.op in ("*", "@") and vector not in self._names:
+            left, right = vector.args
+            if vector.op == "@" and len(left.shape) == 1:
+                return [*self._row(left), *self._factors(right, True)]
+            if vector.op == "*" and not left.shape:
+                return [*self._factors(left, True), *self._row(right)]
+        return [(vector, True)]
+
+    def _fenced(self, op: str, inner: Term) -> str:
+        opening, closing = _FENCES[op][2 * self._is_latex :][:2]
+        return f"{opening}{self.show(inner)}{closing}"
+
+    def _function(self, term: Term) -> Printed | None:
+        style = self.style
+        if term.op in _FENCES:
+            return self._fenced(term.op, term.args[0]), ATOM
+        if term.op in _FUNCTIONS:
+            return self._call(style.function(_FUNCTIONS[term.op]), *term.args), ATOM
+        match term.op:
+            case "norm":
+                return style.norm(self.show(term.args[0])), ATOM
+            case "sqrt":
+                (inner,) = term.args
+                return (rf"\sqrt{{{self.show(inner)}}}" if self._is_latex else f"√{self._atom(inner)}"), POWER
+            case "min_eigenvalue" | "max_eigenvalue":
+                return self._call(style.subscript(style.name("lambda"), style.function(term.op[:3])), *term.args), ATOM
+            case "eigenvalues" | "spectral_radius":
+                return self._call(style.name("lambda" if term.op == "eigenvalues" else "rho"), *term.args), ATOM
+            case "array" | "stack":
+                return self._array(term), ATOM
+        return None
+
+    def _array(self, term: Term) -> str:
+        def cells(part: Term) -> list[str]:
+            if part.op == "array" and len(part.shape) == 1 and term.op == "array":
+                return list(map(self.show, part.args))
+            return [
+                self.style.transposed(self._atom(part)) if len(part.shape) == 1 < len(term.shape) else self.show(part)
+            ]
+
+        if term.data == 1:
+            return self.style.matrix([list(map(self.show, term.args))])
+        if len(term.shape) == 1:
+            return self.style.brackets((", " if term.op == "array" else "; ").join(map(self.show, term.args)))
+        return self.style.matrix(list(map(cells, term.args)))
+
+    def _indexed(self, term: Term) -> Printed:
+        style = self.style
+        match term.op, term.args:
+            case "bound", _:
+                assert isinstance(term.data, int)
+                letters = ("i", "j", "l", "m") if term.whole else ("z", "w") if len(term.shape) < 2 else ("D", "W")
+                round_, place = divmod(term.data - 1, len(letters))
+                return style.name(letters[place]) + "'" * round_, ATOM
+            case "draw", (step,):
+                return style.subscript(style.name(term.name), self._index(step)), ATOM
+            case "entries", (array, *picks):
+                return self._entries(array, picks), ATOM
+            case "range", (start, stop):
+                return f"{self._index(start)}:{self._index(stop)}", ATOM
+            case (("sum" | "min_over" | "max_over") as op, (index, count, body)):
+                last = whole_sum((1, count), (-1, ONE))
+                if op == "sum":
+                    return f"{style.sum(self.show(index), '0', self._index(last))} {self.show(body, PRODUCT)}", SUM
+                sign = style.subscript(style.function(op[:3]), f"{self.show(index)}<{self._index(count)}")
+                return f"{sign} {self.show(body, PRODUCT)}", SUM
+            case "expect", (mask, p, body):
+                law = self.show(mask) if p.op == "variable" and p.name == "p" else f"{self.show(mask)}, {self.show(p)}"
+                return f"{style.subscript(style.expected('', '')[:-2], law)}[{self.show(body)}]", ATOM
+            case "iterate", (index, state, start, count, body):
+                rule = f"({self.show(state)}, {self.show(index)}) {self.sign('to')} {self.show(body)}"
+                sign = style.subscript(style.function("iterate"), self._index(count))
+                return sign + style.brackets(f"{rule}; {self.show(start)}"), ATOM
+            case "schedule", (index, body):
+                return f"{self.show(index)} {self.sign('to')} {self.show(body)}", COMPARISON
+            case "steps", steps:
+                return ", ".join([*map(self.show, steps[:3]), self.sign("dots")]), COMPARISON
+            case "scheme", settings:
+                template = SchemeTemplate.of(term)
+                return self._setting(template.scheme, dict(zip(template.symbols, settings, strict=True))), ATOM
+        raise NotImplementedError(f"There is no notation for {term.op}.")
+
+    def _setting(self, setting: object, values: Mapping[sp.Basic, Term]) -> str:
+        """Return a scheme as a call of its class, or one of its settings."""
+        if isinstance(setting, Scheme):
+            defaults: dict[str, object] = (
+                {field.name: field.default for field in fields(setting)} if is_dataclass(setting) else {}
+            )
+            given = {name: part for name, part in getattr(setting, "__dict__", {}).items() if not name.startswith("_")}
+            while given and repr(given[last := list(given)[-1]]) == repr(defaults.get(last, MISSING)):
+                del given[last]
+            parts = ", ".join(self._setting(part, values) for part in given.values())
+            return self.style.function(type(setting).__name__) + (f"({parts})" if parts else "")
+        if isinstance(setting, Numbers | list | tuple):
+            entries = setting.exact.tolist() if isinstance(setting, Numbers) else setting
+            listed = [self._setting(entry, values) for entry in entries[:LONGEST_LIST]]
+            return f"({', '.join([*listed, self.sign('ellipsis')] if len(entries) > LONGEST_LIST else listed)})"
+        if isinstance(setting, sp.Basic) and setting in values:
+            return self.show(values[setting])
+        if isinstance(setting, sp.Expr):
+            named = setting.xreplace(
+                {symbol: sp.Symbol(self.show(term, ATOM)) for symbol, term in values.items() if not term.shape}
+            )
+            return str(sp.latex(named) if self._is_latex else named)
+        is_plain = isinstance(setting, int | float) and not isinstance(setting, bool)
+        return (
+            str(setting)
+            if is_plain
+            else self.style.function(str(setting) if isinstance(setting, str | bool) else type(setting).__name__)
+        )
+
+    def _index(self, term: Term) -> str:
+        return self.show(term) if self._is_latex else self.show(term).replace(" ", "")
+
+    def _entries(self, array: Term, picks: list[Term]) -> str:
+        is_whole_axis = [p.op == "range" and p.args == (ZERO, size) for p, size in zip(picks, array.shape, strict=True)]
+        if array.op == "variable" and array.name == "X" and is_whole_axis == [False, True] and picks[0].whole:
+            return self.style.subscript("x", self._index(picks[0]))
+        indices = (":" if is_all else self._index(pick) for pick, is_all in zip(picks, is_whole_axis, strict=True))
+        base = self.show(array, ATOM)
+        return self.style.subscript(self.style.brackets(base) if "_" in base else base, ",".join(indices))
+
+    def _moment(self, term: Term) -> Printed:
+        style, (run, *rest) = self.style, term.args
+        if term.op == "threshold":
+            star = style.power(style.name("alpha"), self.sign("star")) if self._is_latex else "α*"
+            own = [RunArguments.of(known) for known, primes in self._runs.items() if not primes]
+            if any((known.X, known.scheme) == term.args for known in own):
+                return star, POWER
+            return self._call(star, *(rest if run.op == "variable" and run.name == "X" else [*rest, run])), POWER
+        place = self._runs.get(run, 0)
+
+        def marked(letter: str, below: str = "") -> str:
+            name = style.name(letter) + self.primes(place)
+            return style.subscript(name, below) if below else name
+
+        at = self._index(rest[0]) if rest and rest[0].whole else ""
+        match term.op:
+            case "target":
+                text = marked("betahat")
+            case "mean" | "second_moment" | "cross_moment":
+                text = marked({"mean": "mu", "second_moment": "A", "cross_moment": "B"}[term.op], at)
+            case "covariance" | "target_covariance":
+                text = style.function("Cov") + style.brackets(marked("beta" if at else "betahat", at))
+            case "expected_norm":
+                text = style.expected(style.norm(marked("e", at)), "")
+            case "limit" | "fixed_point":
+                text = marked("A", self.sign("infinity"))
+            case "scaled_limit":
+                text = style.function("lim") + style.brackets(f"k {marked('A', 'k')}")
+            case _:
+                text = self._call(marked("S", style.function("lin")), *rest)
+        return text, POWER if place else ATOM
+
+    def primes(self, place: int) -> str:
+        """Return what marks the moments of the run at this place."""
+        return ("'" if self._is_latex else "′") * place
