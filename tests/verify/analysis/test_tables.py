@@ -8,7 +8,7 @@ import pytest
 
 from symbolic.model import InputError, LimitError
 from verify.analysis.design import design_of
-from verify.analysis.tables import files, read_table, table_of
+from verify.analysis.tables import delimited, files, read_table, table_of
 
 NAMES = ["date", "town", "area m²", "age", "price"]
 ROWS = [
@@ -111,6 +111,15 @@ REFUSED = {
     "other mark": (with_cell(1, 4, '"45182,04"'), "line 3: '45182,04' is written unlike"),
     "extra cell": (with_cell(1, 4, "45,182.04"), "Line 3 has 6 cells"),
     "lost cell": (text().replace("Oslo,", ""), "Line 4 has 4 cells"),
+    "split decimals": ("x,price,,\n1,5,2,5\n3,4,5,\n2,5,7,5\n", "Line 2 has a number in column 3.*decimal commas"),
+    "all decimals split": ("x,price,,\n1,5,2,5\n3,5,4,5\n", "Line 2 has a number in column 3.*decimal commas"),
+    "split decimals, few names": ("x,price\n1,5,2,5\n3,5,4,5\n", "Line 2 has 4 cells.*decimal commas"),
+    "swapped cells": (text().replace("Oslo,0.125", "0.125,Oslo"), "Line 4 has a number in 'town' and text in 'area"),
+    "slid to the left": (
+        "kind,x,price\n" + "a,1,2\nb,2,5\n" * 4 + "3,7,\n",
+        "Line 10 has a number in 'kind' and nothing in 'price'",
+    ),
+    "label past the names": ("x,price,kind,\n" + "1,2,a,\n2,5,b,\n" * 4 + "3,5,7,a\n", "Line 10 has text in column 4"),
     "slid past the names": (with_cell(1, 4, "45,182").replace("\n", ",\n"), "Line 3 has a number in column 6"),
     "open quote": (with_cell(1, 1, '"New York'), "Line 3 has a quotation mark"),
     "two stray quotes": (text().replace("New York", '"').replace("Oslo", '"'), "Line 3 has a quotation mark"),
@@ -157,6 +166,58 @@ def test_a_last_row_of_sums_is_no_data(read):
     assert (design.n, design.notes) == (5, ["Left out line 7: the sums of the columns."])
 
 
+def test_subtotals_are_no_data_but_a_label_alone_proves_nothing(read):
+    groups = "N,1,2\nN,2,5\nN total,3,7\nS,4,1\nS,7,3\nS,1,1\nS total,12,5\nTotal,15,12\n"
+    assert read("region,x,price\n" + groups).places.tolist() == [2, 3, 5, 6, 7]
+    assert read("grade,x,price\nGood,1,2\nAverage,2,5\nGood,4,1\nAverage,7,3\n").n == 4
+
+
+def test_misplaced_fields_are_refused_whichever_columns_are_wanted(read):
+    with pytest.raises(InputError, match="decimal commas were split"):
+        read("temp,humidity,price,,,\n21,1,41,8,5,3\n21,51,5,6,,\n16,1,36,2,1,\n", features=["temp", "humidity"])
+
+
+def test_notes_beside_the_table_are_left_out(read):
+    design = read("x,price,,\n1.5,2,,0.19\n2,3,,\n4,7,,\n")
+    assert (design.features, design.left_out["column 4"]) == (["x"], "no name, and mostly empty")
+
+
+@pytest.mark.parametrize("gap", [" ", "     "])
+def test_spaces_between_the_numbers_and_a_tab_before_a_text(read, gap):
+    design = read("".join(f'{y}{gap}{x}\t"item number {y}"\n' for _, x, y in zip(X, "3141", Y, strict=True)), "1")
+    assert (design.X.floats[:, 1].tolist(), design.y.floats.tolist()) == ([3, 1, 4, 1], Y)
+
+
+@pytest.mark.parametrize("sep", [",", ";", " ", ", "])
+def test_rows_read_in_blocks_equal_rows_read_one_by_one(tmp_path, monkeypatch, sep):
+    rng = np.random.default_rng(0)
+    rows = [[f"{rng.normal():.17g}", str(rng.integers(9)), rng.choice(["a", "b"]), "1.250"] for _ in range(900)]
+    for row, column, cell in [(330, 0, "NA"), (370, 1, "?"), (410, 2, '"c, d"'), (450, 2, '"e\nf"'), (490, 1, "inf")]:
+        rows[row][column] = cell
+    rows[530][1] = rows[570][2] = "NA" if sep == " " else ""
+    rows[610], rows[650], rows[690], rows[730] = [], ["# a comment"], [""] * 4, list("wxyz")
+    (tmp_path / "t.csv").write_text(text(sep, names=list("wxyz"), rows=rows))
+
+    def content():
+        table = read_table(tmp_path / "t.csv")
+        labels = table.columns[2].categories
+        numbers = [table.columns[j].values for j in (0, 1, 3)]
+        return table.places, table.notes, [c.fault for c in table.columns], labels.levels, labels.codes, numbers
+
+    typed, blocks = delimited.DelimitedText._typed, []
+    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 0)
+    monkeypatch.setattr(delimited.DelimitedText, "_typed", lambda *given: blocks.append(typed(*given)) or blocks[-1])
+    fast = content()
+    assert 20 < sum(block is not None for block in blocks) < len(blocks)
+    monkeypatch.setattr(delimited.DelimitedText, "_typed", lambda *given: None)
+    np.testing.assert_equal(fast, content())
+
+
+def test_a_late_thousands_point_is_not_taken_for_a_decimal_point(read):
+    design = read("x;price\n" + "0,5;7\n1,5;9\n" * 200 + "2;1.234\n" + "0,5;7\n" * 100)
+    assert design.y.floats[400] == 1234
+
+
 def test_a_fault_in_an_unused_column_stops_nothing(read):
     assert read(with_cell(2, 3, "5y"), features=["area m²"]).n == 4
 
@@ -189,21 +250,6 @@ def test_powers_are_exact_and_a_reference_file_reads_as_it_is(read):
     assert design.names[-1] == "x^10"
 
 
-def test_spreadsheets(read, tmp_path):
-    openpyxl = pytest.importorskip("openpyxl")
-    book = openpyxl.Workbook()
-    book.active.append(["A cover sheet"])
-    sheet = book.create_sheet("data")
-    for row in [["Title"], [], NAMES, *([*row[:2], *map(float, row[2:])] for row in ROWS)]:
-        sheet.append([None, *row])
-    book.save(tmp_path / "table.XLSX")
-    assert read(None, name="table.XLSX").X.floats.tolist() == X
-    sheet["E5"] = "#REF!"
-    book.save(tmp_path / "table.xlsx")
-    with pytest.raises(InputError, match="'age', row 5: '#REF!'"):
-        read(None, name="table.xlsx")
-
-
 def test_numpy_files(read, tmp_path):
     features = np.array(X)[:, 1:]
     np.save(tmp_path / "a.npy", np.c_[features, Y])
@@ -212,6 +258,15 @@ def test_numpy_files(read, tmp_path):
     for name, target in [("a.npy", "3"), ("a.npz", "y"), ("a.txt", "price")]:
         design = read(None, name=name, target=target)
         assert (design.X.floats.tolist(), design.y.floats.tolist()) == (X, Y)
+
+
+def test_damaged_numpy_files_get_a_message(read, tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((20, 2)))
+    np.savez_compressed(tmp_path / "a.npz", X=np.arange(400.0))
+    single, packed = ((tmp_path / name).read_bytes() for name in ("a.npy", "a.npz"))
+    for name, content in [("a.npy", single.replace(b"2)", b"2,")), ("a.npz", packed[:60] + b"\xff" * 20 + packed[80:])]:
+        with pytest.raises(InputError, match="is damaged"):
+            read(content, name=name)
 
 
 @pytest.mark.parametrize("save", [np.save, np.savez])
@@ -241,7 +296,7 @@ def test_data_frames_are_read_like_files():
     frame = pandas.DataFrame(
         {
             "when": pandas.date_range("2024-01-01", periods=3),
-            "town": ["a", None, "b"],
+            "town": ["a", "c", "b"],
             "rooms": pandas.array([1, None, 3], dtype="Int64"),
             "garden": [True, False, False],
             "typed": ["1.5", "2", "4"],

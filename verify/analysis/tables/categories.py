@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .cells import MISSING
+from .cells import is_missing
 from .table import Categories, tidy
 
 FEW_LEVELS = 20
@@ -17,20 +18,33 @@ NO_LABEL = "(missing)"
 _RARE_GAPS = 1 / 20
 # Among numbers these mark a gap, but among labels they are an answer.
 _ANSWERS = {"none", "-", "–", "—"}
-_NO_AND_YES = {("no", "yes"), ("n", "y"), ("nein", "ja"), ("non", "oui"), ("no", "si"), ("no", "sí"), ("nee", "ja")}
+_YES_OR_NO = {
+    **dict.fromkeys(("no", "n", "false", "nein", "non", "nee"), "no"),
+    **dict.fromkeys(("yes", "y", "true", "ja", "oui", "si", "sí"), "yes"),
+}
 
 
 def categories_of(labels: Sequence[str]) -> Categories:
-    """Return the labels as sorted levels. Letter case and spacing make no level of their own.
+    """Return the labels as sorted levels. Letter case, spacing and a full stop make no level of their own.
 
     >>> categories_of(["b", "A", "B ", "b"])
     Categories(levels=['A', 'b'], codes=array([1, 0, 1, 1]))
     """
-    keys = {label: tidy(label).casefold() for label, _ in Counter(labels).most_common()}
-    commonest = {key: label for label, key in reversed(keys.items()) if key not in MISSING or key in _ANSWERS}
+    keys = {label: _key(label) for label, _ in Counter(labels).most_common() if not _is_gap(label)}
+    if _YES_OR_NO.keys() >= set(keys.values()):
+        keys = {label: _YES_OR_NO[key] for label, key in keys.items()}
+    commonest = {key: label for label, key in reversed(keys.items())}
     code = {key: index for index, key in enumerate(sorted(commonest))}
-    codes = np.array([code.get(keys[label], -1) for label in labels], dtype=np.intp)
+    codes = np.array([code[keys[label]] if label in keys else -1 for label in labels], dtype=np.intp)
     return with_gaps_as_level(Categories([tidy(commonest[key]) for key in code], codes))
+
+
+def _key(label: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(label)).casefold().removesuffix(".")
+
+
+def _is_gap(label: str) -> bool:
+    return is_missing(label) and _key(label) not in _ANSWERS
 
 
 def with_gaps_as_level(categories: Categories) -> Categories:
@@ -49,15 +63,18 @@ def has_few_levels(categories: Categories) -> bool:
 
 
 def is_yes_or_no(categories: Categories) -> bool:
-    words = tuple(level.casefold() for level in categories.levels)
-    return words in _NO_AND_YES or words[::-1] in _NO_AND_YES
+    return len(categories.levels) == 2 and set(_answers(categories.levels)) == {"no", "yes"}
+
+
+def _answers(levels: Sequence[str]) -> list[str | None]:
+    return [_YES_OR_NO.get(_key(level)) for level in levels]
 
 
 def in_use(categories: Categories) -> Categories:
     """Return the categories of rows that all have a label, without the levels that no row has. No precedes yes."""
     used, codes = np.unique(categories.codes, return_inverse=True)
     levels = [categories.levels[index] for index in used]
-    if tuple(level.casefold() for level in reversed(levels)) in _NO_AND_YES:
+    if _answers(levels) == ["yes", "no"]:
         return Categories(levels[::-1], 1 - codes)
     return Categories(levels, codes)
 

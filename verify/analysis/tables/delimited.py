@@ -29,7 +29,9 @@ class DelimitedText:
     def __init__(self, text: str, sep: str | None, decimal: str | None) -> None:
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        self._lines, self._position = text.replace("\0", "").split("\n"), 0
+        if "\0" in text:
+            text = text.replace("\0", "")
+        self._lines, self._position = text.split("\n"), 0
         self._has_quotes, self._decimal = '"' in text, decimal
         declared = _blank_preamble(self._lines)
         self.separator = _SEPARATOR_NAMES.get(sep, sep) if sep else declared or _separator(self._lines)
@@ -88,7 +90,8 @@ class DelimitedText:
             return None
         columns = [rows[name] for name in fields.names or ()]
         # A row without any number may be blank or a comment.
-        if np.logical_and.reduce([np.isnan(each) for each in itertools.compress(columns, is_bare)]).any():
+        gaps = np.flatnonzero(np.isnan(columns[is_bare.index(True)]))
+        if len(gaps) and np.isnan([each[gaps] for each in itertools.compress(columns, is_bare)]).all(axis=0).any():
             return None
         return [each.copy() if bare else "\0".join(each) for each, bare in zip(columns, is_bare, strict=True)]
 

@@ -110,6 +110,8 @@ def column_of(name: str, given: object) -> tuple[Column, int]:
 
 
 def _cell(value: object) -> Cell:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return float(value)
     return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).replace("\0", "")

@@ -9,6 +9,7 @@ import numpy as np
 
 from symbolic.model import InputError
 
+from .categories import NO_LABEL
 from .columns import Place
 from .table import Column
 
@@ -20,11 +21,13 @@ def with_fields_in_place(columns: list[Column], names: Sequence[str], place: Pla
     last = max(index for index, name in enumerate(names) if name)
     _check_swaps(columns[: last + 1], place)
     numbers = [column.values for column in columns if column.values is not None]
-    may_be_split = has_commas and not any((values % 1 > 0).any() for values in numbers if np.isfinite(values).any())
+    may_be_split = has_commas and not any((values > np.floor(values)).any() for values in numbers)
     checked = list(columns)
     for index, (column, name) in enumerate(zip(columns, names, strict=True)):
         if name or (filled := column.filled) is None:
             continue
+        if column.categories and NO_LABEL in column.categories.levels:
+            filled = column.categories.codes != column.categories.levels.index(NO_LABEL)
         is_sparse = 2 * filled.sum() < len(filled)
         if index > last + 1 and columns[last + 1].filled is None:
             is_misplaced = False
