@@ -29,7 +29,6 @@ def schemes(n, d, size):
     yield "weight decay", symbolic.WeightDecay(rows, 0.5), masked, decayed
     yield "averaging", symbolic.Averaged(rows), masked, {"averaged": True}
     yield "a step-size schedule", rows, masked, {"alpha": lambda k: 1 / (n + d) / (k + 5)}
-    yield "a user's rule (DropConnect)", DropConnect(P), peers.dropconnect(P), {"rows": n * d} | fit
 
 
 def falling(k):
@@ -40,14 +39,28 @@ def changing():
     """Yield a title, a scheme that is a function of k, and the peer's step."""
     yield "dropout with p(k)", lambda k: symbolic.Dropout(falling(k)), peers.dropout(falling)
     yield "minibatches with p(k)", lambda k: symbolic.Minibatch(falling(k)), peers.minibatch(falling)
-    yield "a user's rule with p(k)", lambda k: DropConnect(falling(k)), peers.dropconnect(falling)
+
+
+class OwnMinibatch(symbolic.Minibatch):
+    """A subclass gets no compiled loop, so it stands for a user's rule that masks rows."""
+
+
+def own_rules():
+    """Yield users' rules, on jobs that take NumPy over 0.1 s."""
+    for n, d, steps, runs in (3, 2, 200, 50_000), (3, 3, 5000, 1000), (5, 2, 20_000, 100), (1599, 12, 10, 1000):
+        job = work(n, d, peers.dropconnect(P), steps, runs, rows=n * d, target=peers.dropout_fit(P))
+        yield case("a user's rule (DropConnect)", DropConnect(P), job, 2, jax=False)
+    job = work(3, 3, peers.dropconnect(falling), 5000, 1000)
+    yield case("a user's rule with p(k)", lambda k: DropConnect(falling(k)), job, 2, jax=False)
+    for n, d, steps, runs in (100, 10, 200, 5000), (2000, 100, 50, 500):
+        job = work(n, d, peers.minibatch(P), steps, runs)
+        yield case("a user's rule (minibatches)", OwnMinibatch(P), job, 2, jax=False)
 
 
 def cases():
+    yield from own_rules()
     for title, scheme, descent in changing():
         yield case(title, scheme, work(3, 3, descent, 2000, 1000), 1, jax=False)
-    short = work(3, 3, peers.dropconnect(P), 200, 1000, rows=9, target=peers.dropout_fit(P))
-    yield case("a user's rule (DropConnect)", DropConnect(P), short, 1, jax=False)
     for n, d, size, runs in SIZES:
         for title, scheme, descent, options in schemes(n, d, size):
             steps = min(1000, max(10, TOUCHED_NUMBERS // (options.get("rows", n) * runs)))

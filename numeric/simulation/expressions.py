@@ -5,6 +5,7 @@ from __future__ import annotations
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
@@ -15,7 +16,9 @@ from symbolic.model import Bernoulli, InputError, LimitError, Mask
 from .blocks import RunSettings
 from .results import Estimate
 from .tally import Tally
-from .user_rule.program import Program, translate
+
+if TYPE_CHECKING:
+    from .user_rule.program import Program
 
 MAX_ENTRIES = 10**7
 _CACHED_ENTRIES = 2**16
@@ -73,6 +76,9 @@ class _Draws:
 
     @property
     def program(self) -> Program:
+        # This loads Numba, which nothing else should wait for.
+        from .user_rule.program import translate
+
         return translate((), self.masks, self.masks, (self.formula,))
 
     @property
@@ -82,13 +88,17 @@ class _Draws:
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
         from .user_rule.masks import masks_of
+        from .user_rule.tape import Player
 
-        evaluate, batch_runs = self.program.tape.player(), min(self.batch_runs, runs)
+        batch_runs = min(self.batch_runs, runs)
         sources = [masks_of([Bernoulli(int(mask.rows), mask.p)], rng, batch_runs) for mask in self.masks]
+        evaluate = Player(self.program.tape, (), [source.mask for source in sources])
 
         def tally_batch(count: int) -> Tally:
             raise_if_stopped()
-            [values] = evaluate(*map(next, sources))
+            for source in sources:
+                source.draw()
+            [values] = evaluate()
             if np.isnan(values).any():
                 raise InputError("The expression has no real value for some draws of the masks, as with 0/0.")
             return Tally.of(np.broadcast_to(values, (*values.shape[:2], batch_runs))[..., :count])

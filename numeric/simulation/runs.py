@@ -57,12 +57,9 @@ def simulate(
     # These load Numba, which nothing else should wait for.
     from .builtin.compiled import CompiledJob
     from .user_rule.simulator import GeneralJob
-    from .user_rule.unrolled import UnrolledJob
 
-    job: CompiledJob | UnrolledJob | GeneralJob | None = CompiledJob.of(instance, quantities, timeline, sampling.runs)
-    if job is None:
-        general = GeneralJob.of(problem, instance, quantities, timeline)
-        job = UnrolledJob.of(general, sampling.runs) or general
+    compiled = CompiledJob.of(instance, quantities, timeline, sampling.runs)
+    job = compiled or GeneralJob.of(problem, instance, quantities, timeline)
     tally = sampling.tally(job, job.block_runs(sampling.runs))
     means, errors = tally.estimates()
     overflowed = ~np.isfinite(errors if sampling.runs > 1 else means).all(axis=1)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 import sympy as sp
@@ -15,6 +16,7 @@ from symbolic.model import (
     Averaged,
     Floats,
     InputError,
+    Law,
     LimitError,
     Momentum,
     Problem,
@@ -24,6 +26,8 @@ from symbolic.model import (
     WeightDecay,
     as_float,
 )
+
+SomeLaw = TypeVar("SomeLaw", bound=Law)
 
 MAX_VARYING_STEPS = 10**7
 
@@ -82,6 +86,11 @@ def _alpha(problem: Problem, k: int) -> float:
             if 0 < (value := float(alpha)) < math.inf:
                 return value
     return as_float(problem.step_size(k), "alpha")
+
+
+def laws_of_type(kind: type[SomeLaw], laws: Sequence[Law]) -> list[SomeLaw]:
+    """Return the laws of exactly this type. A user's subclass may draw differently."""
+    return [law for law in laws if type(law) is kind]
 
 
 def epoch_batches(laws: Sequence[Shuffle]) -> Floats:

@@ -29,7 +29,7 @@ class LinearForm:
         self._problem = problem
         self._response, start, self._target = _sources(problem)
         traced = trace_step(problem.step(0)[0], problem.n, problem.d)
-        program = translate((), (traced.beta0,), (), traced.initial).tape.player()
+        program = translate((), (traced.beta0,), (), traced.initial).evaluate
 
         def initial(beta0: Floats) -> Floats:
             return np.concatenate(program(beta0[:, None, None]))[:, 0, 0]
@@ -53,7 +53,7 @@ class LinearForm:
         traced = trace_step(scheme, problem.n, problem.d)
         diagonal = tuple(mask for mask, law in traced.masks.items() if law.diagonal)
         inputs = (traced.X, traced.alpha, traced.y, *traced.state, *traced.masks)
-        program = translate((), inputs, diagonal, traced.updated).tape.player()
+        program = translate((), inputs, diagonal, traced.updated).evaluate
         constants = problem.X.floats[..., None], np.full((1, 1, 1), as_float(alpha, "alpha"))
         cuts = np.cumsum([problem.n, *(int(part.rows) for part in traced.state[:-1])])
 

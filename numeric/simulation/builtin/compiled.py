@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,12 @@ from numeric.simulation.instance import SimulationData
 from numeric.simulation.kernels.compiling import writable
 from numeric.simulation.kernels.randomness import ALL_BITS, Words, choice_tables, new_streams, probability_row
 from numeric.simulation.kernels.stepping import GradientMethod, Room, SchemeArrays, run_tiles
-from numeric.simulation.kernels.vectors import LANES, PACK, aligned_zeros, whole_packs
+from numeric.simulation.kernels.vectors import LANES, PACK, aligned_zeros, whole_packs, whole_tiles
 from numeric.simulation.quantities import Quantities
 from numeric.simulation.tally import Tally
-from numeric.simulation.timeline import Timeline, epoch_batches
+from numeric.simulation.timeline import Timeline, epoch_batches, laws_of_type
 from symbolic import model
 from symbolic.model import Floats, Law, Scheme, as_float
-
-SomeLaw = TypeVar("SomeLaw", bound=Law)
 
 _MASKS_PREDICTION = (model.Dropout, model.DropoutMinibatch)
 _MIXABLE = (*_MASKS_PREDICTION, model.GradientDescent, model.Minibatch)
@@ -89,7 +87,7 @@ class CompiledJob:
         n, d = instance.X.shape
         laws = [each.masks(n, d) for each in steps.schemes]
         rows, columns = _laws_of(laws, "W", n), _laws_of(laws, "D", d)
-        choices = _of_type(model.OneOf, rows or columns)
+        choices = laws_of_type(model.OneOf, rows or columns)
         if len(choices) > 1 or len(set(map(type, rows))) > 1:
             return None
         method = _method(instance.X, rows, columns, runs)
@@ -129,7 +127,10 @@ class CompiledJob:
         }
         step = by_rows.get(GradientMethod(self.rule.method), 8 * self.rule.batches[:, 1].mean() + 32) * (d + 4) / 50
         most = max(LANES, _DRAWN_ENTRIES // self.instance.normal_draws) if self.instance.normal_draws else runs
-        return block_of_tiles(self.instance, self.quantities, runs, step, most, set_up=self.orders * n / 2)
+        recorded = self.quantities.steps
+        nanoseconds = step * recorded[-1] + len(recorded) * self.quantities.count / 10 + 5 * self.instance.normal_draws
+        overhead = self.quantities.merge_nanoseconds + self.orders * n / 2
+        return whole_tiles(block_size(runs, nanoseconds, overhead, least=LANES, most=most))
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
         return self.quantities.tally(*self._run(rng, runs), runs)
@@ -176,16 +177,6 @@ class CompiledJob:
         )
 
 
-def block_of_tiles(
-    instance: SimulationData, quantities: Quantities, runs: int, step: float, most: int, set_up: float = 0
-) -> int:
-    """Return the runs of a block for a kernel, from rough nanoseconds for one run's `step` and a block's `set_up`."""
-    recorded = quantities.steps
-    nanoseconds = step * recorded[-1] + len(recorded) * quantities.count / 10 + 5 * instance.normal_draws
-    size = block_size(runs, nanoseconds, quantities.merge_nanoseconds + set_up, least=LANES, most=most)
-    return -(-size // LANES) * LANES
-
-
 def _laws_of(steps: Sequence[dict[str, Law]], name: str, size: int) -> list[Law]:
     """Return the law of a mask at each step, if any step has it. The others keep everything."""
     everything = model.Bernoulli(size, 1)
@@ -220,7 +211,7 @@ def _masks_at_once(size: int, steps: int) -> int:
 
 
 def _probabilities(laws: Sequence[Law]) -> Floats:
-    masks = _of_type(model.Bernoulli, laws)
+    masks = laws_of_type(model.Bernoulli, laws)
     if not any(isinstance(law.p, model.Numbers) for law in masks):
         return np.outer([as_float(law.p, "p") for law in masks], probability_row(1.0))
     copies = _masks_at_once(masks[0].size, len(masks))
@@ -232,15 +223,10 @@ def _room_for_bits(size: int, probabilities: Floats) -> Words:
 
 
 def _batches(laws: Sequence[Law]) -> Floats:
-    if shuffles := _of_type(model.Shuffle, laws):
+    if shuffles := laws_of_type(model.Shuffle, laws):
         return epoch_batches(shuffles)
     counts = [law.count for law in laws if type(law) is model.Subset or type(law) is model.Multinomial]
     return np.array([(0, count, 1) for count in counts or [1]], dtype=np.float64)
-
-
-def _of_type(kind: type[SomeLaw], laws: Sequence[Law]) -> list[SomeLaw]:
-    # isinstance on an abstract class costs as much as a step of a few hundred runs.
-    return [law for law in laws if type(law) is kind]
 
 
 def _all_lanes(tiles: Floats) -> Floats:

@@ -16,6 +16,7 @@ Words = NDArray[np.uint64]
 
 ALL_BITS = np.uint64(2**64 - 1)
 _NO_BITS, _HALF, _LOW_HALF = np.uint64(0), np.uint64(32), np.uint64(2**32 - 1)
+_BITS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float64)
 _LEAST_GUIDE = 1024
 # These digits decide a whole pack four times in five. Always drawing them is cheaper than a mispredicted branch.
 _USUAL_DIGITS = 11
@@ -98,6 +99,17 @@ def draw_bits(streams: Words, probabilities: Floats, words: Words) -> None:
                 break
         store(words, start, kept)
     _save_state(streams, state)
+
+
+@kernel
+def draw_mask(streams: Words, probabilities: Floats, words: Words, mask: Floats) -> None:
+    """Do `draw_bits`, and write each bit into the flat `mask` as 0 or 1, in the order of `np.unpackbits`."""
+    draw_bits(streams, probabilities, words)
+    for index in range(len(mask) // LANES):
+        word = words[index]
+        for byte in range(LANES // PACK):
+            bits = (word >> np.uint64(PACK * byte)) & np.uint64(255)
+            store(mask, LANES * index + PACK * byte, load_pack(_BITS_OF_BYTE, bits))
 
 
 @inlined

@@ -27,6 +27,7 @@ PACK = 8
 """The numbers in a cache line."""
 
 _INT32 = ir.IntType(32)
+Vector = Any
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -40,6 +41,11 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDAr
 def whole_packs(count: int) -> int:
     """Return `count` rounded up to a multiple of PACK."""
     return -(-count // PACK) * PACK
+
+
+def whole_tiles(runs: int) -> int:
+    """Return `runs` rounded up to a multiple of LANES."""
+    return -(-runs // LANES) * LANES
 
 
 class _Vector(types.Type):

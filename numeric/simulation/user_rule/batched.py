@@ -6,7 +6,7 @@ loops are long however small the matrices are. A diagonal matrix is held as the 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,11 +23,11 @@ def transpose(value: Floats) -> Floats:
 
 
 def diagonal(value: Floats) -> Floats:
-    return np.einsum("iir->ir", value)[:, None]  # type: ignore[no-any-return]
+    return np.asarray(np.einsum("iir->ir", value))[:, None]
 
 
 def diagonal_matrix(column: Floats) -> Floats:
-    full = np.zeros((len(column), len(column), column.shape[2]), column.dtype)
+    full = np.zeros((len(column), len(column), column.shape[2]))
     diagonal(full)[:] = column
     return full
 
@@ -43,7 +43,7 @@ def product(left: Floats, right: Floats) -> Floats:
         return transpose(product(transpose(right), transpose(left)))
     if min(rows, inner, columns) >= _BLAS_SIZE:
         return _for_each_run(np.matmul, left, right)
-    return np.einsum("ijr,jkr->ikr", left, right)  # type: ignore[no-any-return]
+    return np.asarray(np.einsum("ijr,jkr->ikr", left, right))
 
 
 def kronecker(left: Floats, right: Floats) -> Floats:
@@ -52,7 +52,7 @@ def kronecker(left: Floats, right: Floats) -> Floats:
 
 
 def determinant(value: Floats) -> Floats:
-    return np.linalg.det(np.moveaxis(value, -1, 0))[None, None]  # type: ignore[no-any-return]
+    return np.asarray(np.linalg.det(np.moveaxis(value, -1, 0)))[None, None]
 
 
 def inverse(value: Floats) -> Floats:
@@ -81,7 +81,7 @@ def power(value: Floats, exponent: int) -> Floats:
     return product(even, value) if exponent % 2 else even
 
 
-def assemble(entries: list[Floats | float], shape: tuple[int, int]) -> Floats:
+def assemble(entries: Sequence[Floats | float], shape: tuple[int, int]) -> Floats:
     """Return the matrix that has these scalars as its entries, row by row."""
     matrix = np.empty((len(entries), max(np.size(entry) for entry in entries)))
     for place, entry in zip(matrix, entries, strict=True):

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import InputError
+from symbolic.model import Floats, InputError
 
 _LEAVES = (sp.Symbol, sp.MatrixExpr, MatrixElement, sp.Trace, sp.Determinant)
 
 
-def scalar_function(formulas: Sequence[sp.Expr]) -> tuple[Callable[..., list[Any]], list[sp.Basic]]:
+def scalar_function(formulas: Sequence[sp.Expr]) -> tuple[Callable[..., list[Floats]], list[sp.Basic]]:
     """Return a function that lists the values of the formulas, and its arguments: symbols and scalars of matrices."""
     written_out = sp.Tuple(*formulas).replace(lambda node: isinstance(node, sp.Sum), _terms_written_out)
     names = {leaf: sp.Symbol(f"v{index}") for index, leaf in enumerate(_leaves(written_out))}

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import cycle
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import sympy as sp
 
-from numeric.simulation.kernels.randomness import draw_bits, new_streams, probability_row
-from numeric.simulation.kernels.vectors import LANES, whole_packs
-from numeric.simulation.timeline import epoch_batches
+from numeric.simulation.kernels.randomness import draw_mask, new_streams, probability_row
+from numeric.simulation.kernels.vectors import LANES, aligned_zeros, whole_packs
+from numeric.simulation.timeline import epoch_batches, laws_of_type
 from symbolic.model import Bernoulli, BernoulliEntries, Floats, InputError, Law, Numbers, Shuffle, as_float
+
+
+class MaskSource(NamedTuple):
+    """The memory of one mask for a batch of runs, and the call that draws the next step's mask into it."""
+
+    mask: Floats
+    draw: Callable[[], None]
 
 
 def kind_of(law: Law) -> Hashable:
@@ -20,60 +28,54 @@ def kind_of(law: Law) -> Hashable:
     return type(law), law.shape, law.diagonal, isinstance(getattr(law, "p", None), Numbers)
 
 
-def held_shape(law: Law) -> tuple[int, int]:
-    return law.shape[0], 1 if law.diagonal else law.shape[1]
-
-
-def keep_chances(laws: Sequence[Any]) -> Floats | None:
-    """Return a row for each law with the probability of each entry, or None unless these are independent bits."""
-    if type(laws[0]) not in (Bernoulli, BernoulliEntries):
-        return None
-    chances = [law.p.floats if isinstance(law.p, Numbers) else [as_float(law.p, "p")] for law in laws]
-    return np.broadcast_to(np.array(chances), (len(laws), math.prod(held_shape(laws[0]))))
-
-
-def masks_of(laws: Sequence[Any], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    """Yield a draw of each law in turn, or ever more of a single one. Each may overwrite the one before."""
-    shape = held_shape(laws[0])
+def masks_of(laws: Sequence[Law], rng: np.random.Generator, runs: int) -> MaskSource:
+    """Return the source of a draw of each law in turn, or of ever more draws of a single one."""
+    shape = laws[0].shape[0], 1 if laws[0].diagonal else laws[0].shape[1]
     if isinstance(laws[0], Shuffle):
-        return _shuffled_masks(laws, rng, runs)
-    if (chances := keep_chances(laws)) is not None:
-        return _bernoulli_masks(chances, isinstance(laws[0].p, Numbers), shape, rng, runs)
-    return (_sample(law, shape, rng, runs) for law in cycle(laws))
+        return _shuffled_masks(laws_of_type(type(laws[0]), laws), rng, runs)
+    if chances := [law.p for law in laws if type(law) is Bernoulli or type(law) is BernoulliEntries]:
+        return _bernoulli_masks(chances, shape, rng, runs)
+    mask, in_turn = aligned_zeros((*shape, runs)), cycle(laws)
 
+    def draw() -> None:
+        law = next(in_turn)
+        expected = (runs, *shape[: 1 if law.diagonal else 2])
+        if (draws := np.asarray(law.sample(rng, runs))).shape != expected:
+            raise InputError(
+                f"{type(law).__name__}.sample must return an array of shape {expected}; got {draws.shape}."
+            )
+        mask[...] = draws.reshape(runs, *shape).transpose(1, 2, 0)
 
-def _sample(law: Law, shape: tuple[int, int], rng: np.random.Generator, runs: int) -> Floats:
-    expected = (runs, *shape[: 1 if law.diagonal else 2])
-    if (draws := np.asarray(law.sample(rng, runs))).shape != expected:
-        raise InputError(f"{type(law).__name__}.sample must return an array of shape {expected}; got {draws.shape}.")
-    return np.ascontiguousarray(np.moveaxis(draws.reshape(runs, *shape), 0, -1), dtype=np.float64)
+    return MaskSource(mask, draw)
 
 
 def _bernoulli_masks(
-    chances: Floats, differ: bool, shape: tuple[int, int], rng: np.random.Generator, runs: int
-) -> Iterator[Floats]:
-    if differ:
+    chances: Sequence[Numbers | sp.Expr], shape: tuple[int, int], rng: np.random.Generator, runs: int
+) -> MaskSource:
+    rows: Iterable[Floats]
+    if isinstance(chances[0], Numbers):
         # A word has one probability, so entries that differ in theirs cannot share one.
         words_each = -(-runs // LANES)
-        rows, bits_each = (probability_row(np.repeat(p, words_each)) for p in chances), words_each * LANES
+        rows, bits_each = (probability_row(np.repeat(p.floats, words_each)) for p in chances), words_each * LANES
     else:
-        rows, bits_each = (probability_row(p) for p in chances[:, 0]), runs
-    bits = shape[0] * shape[1] * bits_each
+        rows, bits_each = np.outer([as_float(p, "p") for p in chances], probability_row(1.0)), runs
+    bits = math.prod(shape) * bits_each
     streams, words = new_streams(rng), np.empty(whole_packs(-(-bits // LANES)), np.uint64)
-    mask = np.empty((*shape, runs))
-    for probabilities in cycle(rows) if len(chances) == 1 else rows:
-        draw_bits(streams, probabilities, words)
-        kept = np.unpackbits(words.view(np.uint8), count=bits).reshape(*shape, bits_each)
-        mask[:] = kept[..., :runs]
-        yield mask
+    entries, in_turn = aligned_zeros((-(-bits // LANES) * LANES,)), cycle(rows) if len(chances) == 1 else iter(rows)
+    mask = entries[:bits].reshape(*shape, bits_each)[..., :runs]
+    return MaskSource(mask, lambda: draw_mask(streams, next(in_turn), words, entries))
 
 
-def _shuffled_masks(laws: Sequence[Shuffle], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    """Yield the masks of one batch after another. Each run has its own order of the rows, new in every epoch."""
-    rows = np.broadcast_to(np.arange(laws[0].size)[:, None, None], (laws[0].size, 1, runs))
-    for used, length, weight in cycle(epoch_batches(laws)):
+def _shuffled_masks(laws: Sequence[Shuffle], rng: np.random.Generator, runs: int) -> MaskSource:
+    """Return the masks of one batch after another. Each run has its own order of the rows, new in every epoch."""
+    mask, batches = aligned_zeros((laws[0].size, 1, runs)), cycle(epoch_batches(laws))
+    order = np.tile(np.arange(laws[0].size)[:, None, None], runs)
+
+    def draw() -> None:
+        used, length, weight = next(batches)
         if used == 0:
-            order = rng.permuted(rows, axis=0)
-        mask = np.zeros(rows.shape)
+            rng.permuted(order, axis=0, out=order)
+        mask.fill(0)
         np.put_along_axis(mask, order[int(used) : int(used + length)], weight, axis=0)
-        yield mask
+
+    return MaskSource(mask, draw)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -18,7 +17,8 @@ from symbolic.model import Diag, Floats, as_float
 
 from . import batched
 from .formulas import cannot_evaluate, scalar_function
-from .tape import Tape
+from .in_place import Operation
+from .tape import Player, Tape
 
 Nodes = tuple[sp.Basic, ...]
 
@@ -32,7 +32,7 @@ class _Slot:
 
 
 class Program:
-    """Holds the tape that evaluates `outputs` in the layout of `batched`. Shared parts are computed once.
+    """SymPy expressions as a tape of array operations, in the layout of `batched`. Shared parts are computed once.
 
     The tape's inputs are `fixed`, which keep their values from step to step, and then `changing`. Those in `diagonal`
     are given as their diagonals; the outputs are always full matrices.
@@ -45,13 +45,17 @@ class Program:
         for output in outputs:
             self.tape.add_output(self._full(self._slot(output)).index)
 
+    def evaluate(self, *inputs: Floats) -> list[Floats]:
+        """Return the outputs for one value of the inputs. A `Player` is faster for many."""
+        return Player(self.tape, inputs, ())()
+
     def largest_among(self, varying: Sequence[sp.Basic]) -> int:
         """Return the most numbers that a value holds for each run, if these inputs differ from run to run."""
         held = [(node, slot) for node, slot in self._slots.items() if isinstance(node, sp.MatrixExpr)]
         sizes = [node.rows * (1 if slot.diagonal else node.cols) for node, slot in held if node.has(*varying)]
         return int(max(sizes, default=1))
 
-    def _apply(self, function: Callable[..., Any], *arguments: _Slot, diagonal: bool = False) -> _Slot:
+    def _apply(self, function: Operation, *arguments: _Slot, diagonal: bool = False) -> _Slot:
         return _Slot(self.tape.append(function, [argument.index for argument in arguments]), diagonal)
 
     def _full(self, slot: _Slot) -> _Slot:
@@ -94,8 +98,8 @@ class Program:
                 return self._apply(np.power, *self._full_slots(node.args))
             case ElementwiseApplyFunction():
                 [entry] = node.function.variables
-                formula = self._formulas([node.function.expr], {entry: self._full(self._slot(node.expr))})
-                return self._apply(partial(_spread, shape=tuple(map(int, node.shape))), formula)
+                spread = partial(_spread, shape=tuple(map(int, node.shape)))
+                return self._formulas([node.function.expr], {entry: self._full(self._slot(node.expr))}, spread)
             case sp.KroneckerProduct():
                 return reduce(partial(self._apply, batched.kronecker), self._full_slots(node.args))
             case sp.MatrixSlice():
@@ -115,7 +119,7 @@ class Program:
         if all(entry.is_Number for entry in entries):
             floats = np.array([as_float(entry, "An entry") for entry in entries])
             return self._apply(partial(floats.reshape, *matrix.shape, 1))
-        return self._apply(partial(batched.assemble, shape=matrix.shape), self._formulas(entries, {}))
+        return self._formulas(entries, {}, partial(batched.assemble, shape=matrix.shape))
 
     def _sum(self, terms: Sequence[sp.MatrixExpr]) -> _Slot:
         first, *others = sorted(terms, key=_is_negated)
@@ -176,6 +180,8 @@ class Program:
         slot = self._slot(base)
         if exponent < 0:
             slot = self._apply(batched.reciprocal if slot.diagonal else batched.inverse, slot, diagonal=slot.diagonal)
+        if abs(exponent) == 1:
+            return slot
         raised = np.power if slot.diagonal else batched.power
         return self._apply(lambda value: raised(value, abs(exponent)), slot, diagonal=slot.diagonal)
 
@@ -197,12 +203,15 @@ class Program:
             case sp.Add() | sp.Mul() if not node.is_number:
                 function = np.add if node.is_Add else np.multiply
                 return reduce(partial(self._apply, function), map(self._slot, node.args))
-        return self._apply(partial(batched.assemble, shape=(1, 1)), self._formulas([node], {}))
+        return self._formulas([node], {}, partial(batched.assemble, shape=(1, 1)))
 
-    def _formulas(self, formulas: Sequence[sp.Expr], bound: dict[sp.Basic, _Slot]) -> _Slot:
-        """Return the list of the values of scalar formulas, whose leaves are inputs or are taken from matrices."""
+    def _formulas(
+        self, formulas: Sequence[sp.Expr], bound: dict[sp.Basic, _Slot], to_matrix: Callable[[list[Floats]], Floats]
+    ) -> _Slot:
+        """Return the matrix of the values of scalar formulas, whose leaves are inputs or are taken from matrices."""
         function, leaves = scalar_function(formulas)
-        return self._apply(function, *(bound.get(leaf) or self._slot(leaf) for leaf in leaves))
+        slots = [bound.get(leaf) or self._slot(leaf) for leaf in leaves]
+        return self._apply(lambda *values: to_matrix(function(*values)), *slots)
 
 
 @lru_cache(maxsize=256)

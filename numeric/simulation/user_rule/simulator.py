@@ -4,34 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import count, cycle
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from itertools import count, islice, repeat
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from numeric.parallel import raise_if_stopped
+from numeric.parallel import stop_flag
 from numeric.simulation.blocks import block_size
 from numeric.simulation.instance import Draw, SimulationData
 from numeric.simulation.kernels.recording import record_tiles
-from numeric.simulation.kernels.vectors import LANES
+from numeric.simulation.kernels.vectors import LANES, aligned_zeros, whole_tiles
 from numeric.simulation.quantities import Quantities
 from numeric.simulation.tally import Tally
 from numeric.simulation.timeline import Timeline
 from symbolic.model import Floats, Law, Problem
 
-from .masks import kind_of, masks_of
+from .masks import MaskSource, kind_of, masks_of
+from .tape import Player
 from .tracer import StepFormula, Tracer
+
+Item = TypeVar("Item")
 
 _CACHED_ENTRIES = 2**17
 _MEMORY_ENTRIES = 2**22
-_LEAST_BATCH = 128
-_NANOSECONDS_PER_ENTRY = 5
+_NANOSECONDS_PER_ENTRY = 1
+_KEPT_PLAYERS = 8
 
 
 class _Step(NamedTuple):
     formula: int
-    sources: list[int]
+    sources: tuple[int, ...]
     """For each mask, its place in `GeneralJob.laws`."""
 
 
@@ -60,7 +63,7 @@ class GeneralJob:
                 source, its_laws = laws.setdefault((name, kind_of(law)), (len(laws), []))
                 sources.append(source)
                 its_laws.append(law)
-            steps.append(_Step(formula, sources))
+            steps.append(_Step(formula, tuple(sources)))
         by_source = [its_laws for _, its_laws in laws.values()]
         return cls(instance, quantities, list(tracer.formulas), steps, by_source, timeline.alphas, timeline.averaging)
 
@@ -73,61 +76,75 @@ class GeneralJob:
 
     def block_runs(self, runs: int) -> int:
         entries = self.entries
-        most = max(_CACHED_ENTRIES // entries, min(_LEAST_BATCH, _MEMORY_ENTRIES // entries), 1)
+        most = max(_CACHED_ENTRIES // entries, min(LANES, _MEMORY_ENTRIES // entries), 1)
         nanoseconds = _NANOSECONDS_PER_ENTRY * entries * max(1, int(self.quantities.steps[-1]))
-        # Threads fight over the interpreter's lock unless each NumPy call is long, so batches are as large as can be.
-        least = min(most, max(most // 8, -(-runs // 2)))
-        return block_size(runs, nanoseconds, self.quantities.merge_nanoseconds, least=least, most=most)
+        # Threads fight over the interpreter's lock unless each call is long, so batches are as large as can be.
+        least = min(most, max(most // 4, -(-runs // 2)))
+        size = block_size(runs, nanoseconds, self.quantities.merge_nanoseconds, least=least, most=most)
+        return whole_tiles(size) if most >= LANES else size
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
-        draw = self.instance.draw(rng, 1, runs)
-        recorder = Recorder(self.instance, self.quantities, draw, runs)
-        path = enumerate(self._path(draw, self._masks(rng, runs)))
-        for index, recorded in enumerate(self.quantities.steps.tolist()):
-            recorder.add(index, next(beta for k, beta in path if k == recorded))
+        # The kernels need whole tiles. A few spare runs cost less than going without them.
+        width = whole_tiles(runs) if 4 * runs > LANES and LANES * self.entries <= _MEMORY_ENTRIES else runs
+        draw = self.instance.draw(rng, 1, width)
+        recorder = _Recorder(self.instance, self.quantities, draw, runs, width)
+        path = self._path(draw, [masks_of(laws, rng, width) for laws in self.laws], width)
+        for index, beta in enumerate(path):
+            recorder.add(index, beta)
         return self.quantities.tally(recorder.sums, recorder.errors, runs)
 
-    def _path(self, draw: Draw, masks: Iterator[list[Floats]]) -> Iterator[Floats]:
-        """Yield beta, or its running average, from step 0 on."""
+    def _path(self, draw: Draw, sources: Sequence[MaskSource], width: int) -> Iterator[Floats]:
+        """Yield beta, or its running average, at the recorded steps."""
         X, y = self.instance.X[..., None], self.instance.y[:, None, None]
         y = y + draw.noise[0][:, None] if draw.noise.size else y
-        programs = [formula.program().tape.player(X, y) for formula in self.formulas]
-        state = self.formulas[0].first_state(draw.start[0][:, None])
-        reported = state[0]
-        for k in count():
+        first, alpha = self.formulas[0].first_state(draw.start[0][:, None]), np.empty((1, 1, 1))
+        state = [aligned_zeros((len(part), 1, width if sources or self.instance.normal_draws else 1)) for part in first]
+        for part, value in zip(state, first, strict=True):
+            part[...] = value
+        reported = state[0].copy() if len(self.averaging) else state[0]
+
+        @lru_cache(_KEPT_PLAYERS)
+        def player(step: _Step) -> Player:
+            masks = (sources[source].mask for source in step.sources)
+            return Player(self.formulas[step.formula].program().tape, (X, y), (alpha, *state, *masks))
+
+        timeline, stop = zip(count(), _in_turn(self.steps), _in_turn(self.alphas.tolist())), stop_flag()
+        for gap in np.diff(self.quantities.steps, prepend=0).tolist():
+            for k, step, step_size in islice(timeline, gap):
+                if stop[0]:
+                    raise KeyboardInterrupt
+                alpha.fill(step_size)
+                for source in step.sources:
+                    sources[source].draw()
+                for index, value in enumerate(player(step)()):
+                    state[index][...] = value
+                if len(self.averaging):
+                    reported *= 1 - self.averaging[k]
+                    reported += self.averaging[k] * state[0]
             yield reported
-            raise_if_stopped()
-            step, alpha = self.steps[k % len(self.steps)], self.alphas[k % len(self.alphas)]
-            state = programs[step.formula](np.full((1, 1, 1), alpha), *state, *next(masks))
-            reported = averaged(reported, state[0], self.averaging[k]) if len(self.averaging) else state[0]
-
-    def _masks(self, rng: np.random.Generator, runs: int) -> Iterator[list[Floats]]:
-        """Return the masks of one step after another."""
-        sources = [masks_of(laws, rng, runs) for laws in self.laws]
-        return ([next(sources[source]) for source in step.sources] for step in cycle(self.steps))
 
 
-class Recorder:
-    """Hands a batch of runs to the compiled sums."""
+def _in_turn(values: Sequence[Item]) -> Iterator[Item]:
+    """Return a value for each step, from a list of them or from a single one that stands for all."""
+    return repeat(values[0]) if len(values) == 1 else iter(values)
 
-    def __init__(self, instance: SimulationData, quantities: Quantities, draw: Draw, runs: int) -> None:
-        self._runs, targets = runs, tiled(draw.target[0], runs)
-        self.references = targets, tiled(draw.residual[0], runs), np.array(instance.root)
-        """The targets, residuals and root that the kernels measure errors with."""
-        self.sums, self.errors = quantities.new_buffers(len(targets), LANES)
+
+class _Recorder:
+    """Hands a batch of `width` runs to the compiled sums, of which the first `runs` count."""
+
+    def __init__(self, instance: SimulationData, quantities: Quantities, draw: Draw, runs: int, width: int) -> None:
+        self._runs, self._width = runs, width
+        self._references = self._tiled(draw.target[0]), self._tiled(draw.residual[0]), np.array(instance.root)
+        self.sums, self.errors = quantities.new_buffers(whole_tiles(runs) // LANES, LANES)
 
     def add(self, index: int, beta: Floats) -> None:
-        tiles, errors = tiled(beta[:, 0], self._runs), self.errors[index % len(self.errors)]
-        record_tiles(self.sums[index], tiles, *self.references, errors, self._runs)
+        errors = self.errors[index % len(self.errors)]
+        record_tiles(self.sums[index], self._tiled(beta[:, 0]), *self._references, errors, self._runs)
 
-
-def tiled(values: Floats, runs: int) -> Floats:
-    """Return values of shape (entries, runs or 1) in the shape (tiles, entries, lanes)."""
-    tiles = -(-runs // LANES)
-    padded = np.zeros((len(values), tiles * LANES))
-    padded[:, :runs] = values
-    return np.ascontiguousarray(padded.reshape(len(values), tiles, LANES).swapaxes(0, 1))
-
-
-def averaged(average: Floats, beta: Floats, weight: Floats) -> Floats:
-    return (1 - weight) * average + weight * beta
+    def _tiled(self, values: Floats) -> Floats:
+        """Return values of shape (entries, width or 1) in the shape (tiles, entries, lanes)."""
+        if values.shape[1] % LANES:
+            padded = np.zeros((len(values), whole_tiles(self._width)))
+            padded[:, : self._width] = values
+            values = padded
+        return np.ascontiguousarray(values.reshape(len(values), values.shape[1] // LANES, LANES).swapaxes(0, 1))

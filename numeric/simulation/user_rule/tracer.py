@@ -33,7 +33,7 @@ class StepFormula:
         return translate(self.data, self.changing, self.diagonal, self.updated)
 
     def first_state(self, start: Floats) -> list[Floats]:
-        return translate((), (self.beta0,), (), self.initial).tape.player()(start)
+        return translate((), (self.beta0,), (), self.initial).evaluate(start)
 
 
 class Tracer:

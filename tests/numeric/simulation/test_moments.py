@@ -50,8 +50,6 @@ def test_all_simulators_agree_with_enumeration(name, random_data, monkeypatch):
         assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
     monkeypatch.setattr("numeric.simulation.builtin.compiled._BUILT_IN", ())
     assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
-    monkeypatch.setattr("numeric.simulation.user_rule.unrolled._MAX_OPERATIONS", 0)
-    assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
 
 
 class OwnMinibatch(model.Minibatch):

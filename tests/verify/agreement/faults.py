@@ -1,6 +1,5 @@
 """Faults to plant inside the real engines. Each takes pytest's monkeypatch."""
 
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,6 @@ from numeric.analytic.solvers import finite_step as path
 from numeric.simulation import instance, timeline
 from numeric.simulation.builtin import compiled
 from numeric.simulation.user_rule import simulator as general
-from numeric.simulation.user_rule import unrolled
 from symbolic import model
 from symbolic.exact import transition, walk
 
@@ -109,17 +107,20 @@ def simulation_shifted_step(patch):
 
 
 def _with_masks(patch, change):
-    patch.setattr(unrolled, "_MAX_OPERATIONS", 0)
     patch.setattr(compiled.CompiledJob, "of", lambda *_: None)
     wrap(patch, general, "masks_of", lambda f, *a: change(f(*a)))
 
 
 def simulation_mask_reused_by_steps(patch):
-    _with_masks(patch, lambda masks: itertools.repeat(next(masks)))
+    def drawn_once(source):
+        source.draw()
+        return source._replace(draw=lambda: None)
+
+    _with_masks(patch, drawn_once)
 
 
 def simulation_mask_reused_by_runs(patch):
-    _with_masks(patch, lambda masks: (mask[..., :1] for mask in masks))
+    _with_masks(patch, lambda source: source._replace(mask=source.mask[..., :1]))
 
 
 def numeric_wrong_slope(patch):

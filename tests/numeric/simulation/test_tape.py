@@ -1,4 +1,4 @@
-"""Rules that are written out entry by entry, against the same rules in NumPy."""
+"""Steps that are repeated in the same memory, against steps that are each evaluated afresh."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,8 @@ import pytest
 import sympy as sp
 
 from numeric import moments, simulate
-from numeric.simulation.user_rule import unrolled
+from numeric.simulation.user_rule import in_place
+from numeric.simulation.user_rule.tracer import StepFormula
 from symbolic import model
 from tests.numeric.simulation.support import assert_close
 
@@ -17,7 +18,7 @@ ONLY_OUTCOME = [[0.5, 0.25], [0, -1]]
 
 @dataclass(frozen=True)
 class Own(model.Scheme):
-    """Its masks are certain, so two simulators must agree run by run."""
+    """Its masks are certain, so each run follows from its start."""
 
     step: object
 
@@ -31,7 +32,7 @@ class Own(model.Scheme):
         return self.step(*state, alpha * X.T @ masks["W"] @ (y - X @ state[0]), masks["F"])
 
 
-POLYNOMIAL = {
+STEPS = {
     "heavy-ball": lambda b, v, g, F: (b + g + v / 2, g + v / 2),
     "swap": lambda b, v, g, F: (v, b),
     "constant": lambda b, v, g, F: (b + g + v, sp.OneMatrix(2, 1)),
@@ -39,8 +40,6 @@ POLYNOMIAL = {
     "powers": lambda b, v, g, F: (b + F**3 @ g + (sp.Identity(2) - model.Diag(F)) @ v / 9, F.T @ v),
     "scalars": lambda b, v, g, F: (b + sp.Trace(F) * F[0, 1] * g, sp.HadamardProduct(g, g)),
     "blocks": lambda b, v, g, F: (b + g + v / 7, sp.BlockMatrix([[g[1:, :]], [g[:1, :]]])),
-}
-OTHER = {
     "tanh": lambda b, v, g, F: (b + g.applyfunc(sp.tanh), v),
     "inverse": lambda b, v, g, F: (b + F.inv() @ g / 9, v),
     "equality": lambda b, v, g, F: (
@@ -50,29 +49,19 @@ OTHER = {
 }
 
 
-@pytest.fixture
-def jobs(monkeypatch):
-    """The list of what `UnrolledJob.of` returned. Stretches are a few steps long."""
-    made, make = [], unrolled.UnrolledJob.of
-    monkeypatch.setattr(unrolled.UnrolledJob, "of", lambda *given: made.append(make(*given)) or made[-1])
-    monkeypatch.setattr(unrolled, "_STRETCH_ENTRIES", 2000)
-    return made
-
-
-@pytest.mark.parametrize("name", POLYNOMIAL | OTHER)
-@pytest.mark.parametrize("varied", [False, True])
-def test_every_run_is_that_of_numpy(name, varied, jobs, monkeypatch):
-    scheme, y, alpha, at = Own((POLYNOMIAL | OTHER)[name]), Y, 0.05, None
-    if varied:
-        scheme, y, alpha, at = model.Averaged(scheme, 4), model.LinearModel([1, 2]), lambda k: 1 / (k + 20), [3, 5, 6]
-    start = model.RandomStart([1, -1], [[1, 0], [0, 2]])
-    options = {"steps": 40, "runs": 70, "beta0": start, "at": at, "keep_runs": True, "cross_moment": True}
-    ours = simulate(X, y, scheme, alpha, **options)
-    assert bool(jobs[0]) == (name in POLYNOMIAL)
-    monkeypatch.setattr(unrolled, "_MAX_OPERATIONS", 0)
-    theirs = simulate(X, y, scheme, alpha, **options)
-    for field in ("errors", "second_moment", "second_moment_se", "cross_moment", "excess_loss"):
-        np.testing.assert_allclose(getattr(ours, field), getattr(theirs, field), rtol=1e-9, atol=1e-12)
+@pytest.mark.parametrize("name", STEPS)
+@pytest.mark.parametrize(("runs", "blas_entries"), [(3, 2000), (70, 2000), (70, 0)])
+def test_every_run_is_that_of_fresh_evaluations(name, runs, blas_entries, monkeypatch):
+    monkeypatch.setattr(in_place, "_BLAS_ENTRIES", blas_entries)
+    scheme, start = Own(STEPS[name]), model.RandomStart([1, -1], [[1, 0], [0, 2]])
+    # Least squares as the target spares the search for that of each rule.
+    run = simulate(X, Y, lambda k: scheme, lambda k: 1 / (k + 20), steps=6, runs=runs, beta0=start, keep_runs=True)
+    formula, betas = StepFormula.of(model.trace_step(scheme, 3, 2)), run.errors + run.target
+    state, masks = formula.first_state(betas[0].T[:, None]), (np.array(ONLY_OUTCOME)[..., None], np.ones((3, 1, 1)))
+    for k in range(6):
+        data = X[..., None], np.reshape(Y, (3, 1, 1)), np.full((1, 1, 1), 1 / (k + 20))
+        state = formula.program().evaluate(*data, *state, *masks)
+        np.testing.assert_allclose(betas[k + 1], state[0][:, 0].T, rtol=1e-9, atol=1e-12)
 
 
 @dataclass(frozen=True)
@@ -92,9 +81,8 @@ class FourMasks(model.Scheme):
         return (state[0] + alpha * (gradient + masks["noise"]),)
 
 
-def test_each_mask_has_its_own_law_at_each_step(jobs):
+def test_each_mask_has_its_own_law_at_each_step():
     problem = X, Y, lambda k: FourMasks(k), 0.2
     run, exact = simulate(*problem, steps=8, runs=20_000), moments(*problem)
-    assert jobs[0]
     for k in run.k:
         assert_close(run.second_moment[k], run.second_moment_se[k], exact.second_moment(k))
