@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+import pickle
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import TypeVar
-from uuid import UUID, uuid4
+from typing import Generic, TypeVar
 
+import cloudpickle
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -25,7 +28,6 @@ _CALLS_PER_WORKER = 2
 _ASSUMED_CLUSTER_WORKERS = 32
 _QUIET_SECONDS = 2
 _POLL_SECONDS = 0.2
-_INTERPRETER = uuid4()
 
 _stop_flag: ContextVar[bytearray] = ContextVar("stop_flag")
 _thread_pools = cache(ThreadpoolController)
@@ -44,6 +46,7 @@ def ordered_map(
 
     Without an executor, `workers` threads do the work, by default one for each core. With one, `workers` says how
     many it has. A `label` names a progress bar, which shows on a terminal once the work has taken two seconds.
+    The function, the items and the results may hold lambdas and local classes, also on their way to other processes.
     When the generator is closed or interrupted, waiting calls are cancelled and running ones see their `stop_flag`.
 
     >>> list(ordered_map(abs, [-1, 2, -3], workers=2))
@@ -51,11 +54,10 @@ def ordered_map(
     """
     width = _read_workers(workers, executor)
     stop = bytearray(1)
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[_Parcel[Result]]] = deque()
     with ExitStack() as cleanup:
         nested = _stop_flag.get(None) is not None
-        if not nested:
-            cleanup.enter_context(serial_blas())
+        cleanup.enter_context(serial_blas())
         pool = executor or ThreadPoolExecutor(width)
         if executor is None:
             cleanup.callback(pool.shutdown, wait=False)
@@ -70,10 +72,10 @@ def ordered_map(
                 bar.update(0)
             raise_if_stopped()
             bar.update()
-            return pending.popleft().result()
+            return pending.popleft().result().value
 
         for item in items:
-            pending.append(pool.submit(partial(_call, function, item, stop, _this_process())))
+            pending.append(pool.submit(partial(_call, _Parcel(partial(function, item)), stop)))
             if len(pending) >= _CALLS_PER_WORKER * width:
                 yield oldest_result()
         while pending:
@@ -113,19 +115,58 @@ def _abandon(pending: Iterable[Future[Result]], stop: bytearray) -> None:
         future.cancel()
 
 
-def _call(function: Callable[[Item], Result], item: Item, stop: bytearray, origin: tuple[UUID, int]) -> Result:
+@dataclass(frozen=True)
+class _Parcel(Generic[Item]):
+    """A value on its way to or from a worker. Unlike `pickle` alone, it takes lambdas and local classes along."""
+
+    value: Item
+
+    def __reduce__(self) -> tuple[Callable[[bytes], _Parcel[object]], tuple[bytes]]:
+        return _unpack, (cloudpickle.dumps(self.value),)
+
+
+def _unpack(pickled: bytes) -> _Parcel[object]:
+    return _Parcel(pickle.loads(pickled))
+
+
+def _call(work: _Parcel[Callable[[], Result]], stop: bytearray) -> _Parcel[Result]:
     token = _stop_flag.set(stop)
     try:
-        with nullcontext() if origin == _this_process() else serial_blas():
-            return function(item)
+        with serial_blas():
+            return _Parcel(work.value())
     finally:
         _stop_flag.reset(token)
 
 
-def _this_process() -> tuple[UUID, int]:
-    return _INTERPRETER, os.getpid()
+class _SerialBlas:
+    """Holds BLAS to one thread from when the first thread enters until the last one leaves."""
+
+    def __init__(self) -> None:
+        self._inside, self._limit = 0, ExitStack()
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):
+            # A child process must not inherit the lock from a thread that it does not have.
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
 
 
-def serial_blas() -> AbstractContextManager[object]:
+_SERIAL_BLAS = _SerialBlas()
+
+
+def serial_blas() -> AbstractContextManager[None]:
     """Keep BLAS on one thread in this process: the cores are taken, and its rounding depends on its threads."""
-    return _thread_pools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+    return _SERIAL_BLAS

@@ -26,7 +26,7 @@ Job = Callable[[np.random.Generator, int], Tally]
 
 @dataclass(frozen=True)
 class RunSettings:
-    """How many runs to make, from which seed, and where."""
+    """The number of runs of a simulation, their seed, and the workers that make them."""
 
     runs: int
     seed: int

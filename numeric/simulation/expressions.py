@@ -71,6 +71,8 @@ def _masks_of(formula: sp.Basic) -> tuple[Mask, ...]:
 
 @dataclass(frozen=True)
 class _Draws:
+    """An expression in masks. A call tallies its values on one block of draws."""
+
     formula: sp.Basic
     masks: tuple[Mask, ...]
 

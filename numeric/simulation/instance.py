@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from numeric.analytic import target_map
 from symbolic.model import (
     Floats,
     GradientDescent,
+    InputError,
     LimitError,
     LinearModel,
     NoExactAnswerError,
@@ -18,12 +20,16 @@ from symbolic.model import (
     Scheme,
     as_float,
 )
+from symbolic.model.problem import StartSampler
 
 _WELL_CONDITIONED = 1e4
 
 
 class Draw(NamedTuple):
-    """Arrays of shape (tiles, entries, lanes), or (1, entries, 1) if all runs agree. What is absent has no entries."""
+    """What the runs of one block draw before their first step, and what follows from it.
+
+    Each array has the shape (tiles, entries, lanes), or (1, entries, 1) if all runs agree. An absent one is empty.
+    """
 
     start: Floats
     target: Floats
@@ -33,7 +39,7 @@ class Draw(NamedTuple):
 
 @dataclass(frozen=True)
 class SimulationData:
-    """y, start and target are means over the runs."""
+    """The design, response, start and target of a simulation in float64. The last three are means over the runs."""
 
     X: Floats
     y: Floats
@@ -41,12 +47,15 @@ class SimulationData:
     start: Floats
     start_root: Floats | None
     """Times standard normals, this has the covariance of the start."""
+    start_sample: StartSampler | None
+    """The user's own way to draw that many starts, in place of the normal law."""
     target: Floats
     target_of_noise: Floats | None
+    """The matrix that takes a run's noise to the change in its target; the next does that for its start."""
     target_of_start: Floats | None
     from_least_squares: bool
     root: Floats
-    """A triangle with |root e| = |X e|."""
+    """An upper triangular matrix with |root e| = |X e|."""
     with_residuals: bool
 
     @classmethod
@@ -63,6 +72,7 @@ class SimulationData:
             sigma=as_float(y.sigma, "sigma") if isinstance(y, LinearModel) else 0,
             start=problem.start.floats,
             start_root=None if covariance is None else _covariance_root(covariance.floats),
+            start_sample=problem.start_sample,
             target=target.mean,
             target_of_noise=target.of_noise,
             target_of_start=target.of_start,
@@ -81,7 +91,10 @@ class SimulationData:
         start, target = self.start[None, :, None], self.target[None, :, None]
         noise = residual = np.empty((1, 0, 1))
         if self.start_root is not None:
-            offset = self.start_root @ rng.standard_normal((tiles, len(self.start), lanes))
+            if self.start_sample is None:
+                offset = self.start_root @ rng.standard_normal((tiles, len(self.start), lanes))
+            else:
+                offset = _own_starts(self.start_sample, rng, tiles, len(self.start), lanes) - start
             start = start + offset
             target = target if self.target_of_start is None else target + self.target_of_start @ offset
         if self.sigma:
@@ -98,6 +111,15 @@ class SimulationData:
         return np.where(
             overflowed, np.inf, np.where(overflowed, 0, errors[..., None]) * (self.y - self.X @ self.target)
         )
+
+
+def _own_starts(sample: StartSampler, rng: np.random.Generator, tiles: int, d: int, lanes: int) -> Floats:
+    starts = np.asarray(sample(rng, tiles * lanes), dtype=np.float64)
+    if starts.shape != (expected := (tiles * lanes, d)):
+        raise InputError(f"The start's sample must return an array of shape {expected}; got {starts.shape}.")
+    if not np.isfinite(starts).all():
+        raise InputError("The start's sample returned an entry that is not finite.")
+    return np.ascontiguousarray(starts.reshape(tiles, lanes, d).swapaxes(1, 2))
 
 
 def _covariance_root(covariance: Floats) -> Floats:

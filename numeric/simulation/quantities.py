@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,23 @@ MAX_STEPS = 10**10
 MAX_RECORDED_NUMBERS = 2 * 10**7
 
 
+class NamedQuantities(NamedTuple):
+    """The means of the recorded quantities, or their standard errors, each with a row for each recorded step."""
+
+    squared_error: Floats
+    excess_loss: Floats
+    error: Floats
+    second_moment: Floats
+    cross_moment: Floats
+
+
 @dataclass(frozen=True)
 class Quantities:
-    """A row holds |e|^2, |X e|^2 / 2, e, the lower triangle of e e^T, and e r^T if it is wanted and r is random."""
+    """What a simulation records, and at which steps.
+
+    The row of a step holds |e|^2, |X e|^2 / 2, e, the lower triangle of e e^T, and e r^T if that is wanted and r is
+    random.
+    """
 
     steps: NDArray[np.int64]
     d: int
@@ -27,7 +41,7 @@ class Quantities:
     keep_runs: bool
 
     @classmethod
-    def read(cls, problem: Problem, steps: object, at: Any, cross_moment: bool, kept_runs: int) -> Quantities:
+    def read(cls, problem: Problem, steps: object, at: object, cross_moment: bool, kept_runs: int) -> Quantities:
         """Check a user's arguments."""
         if (last := whole_number(steps, "steps")) > MAX_STEPS:
             raise LimitError(f"steps is {steps}, past the limit of {MAX_STEPS:.0e}. numeric.moments reaches any k.")
@@ -38,7 +52,7 @@ class Quantities:
                 "recorded numbers. Use fewer columns, or numeric.moments."
             )
         at = at.tolist() if isinstance(at, np.ndarray) else at
-        if at is not None and (isinstance(at, str) or not isinstance(at, Sized)):
+        if at is not None and (isinstance(at, str) or not isinstance(at, Collection)):
             raise InputError(f"at must be a list of steps, such as [0, 10, {last}]; got {at!r}.")
         if (count := last + 1 if at is None else max(1, len(at))) * per_step > MAX_RECORDED_NUMBERS:
             raise LimitError(
@@ -62,29 +76,28 @@ class Quantities:
     def new_buffers(self, tiles: int, lanes: int) -> tuple[Floats, Floats]:
         """Return the sums of a block, and room for the errors: of every step and tile if they are kept, else of one."""
         copies = (len(self.steps), tiles) if self.keep_runs else (1, 1)
-        return np.zeros((len(self.steps), 3, self.count)), np.empty((*copies, self.d, lanes))
+        return np.zeros((len(self.steps), 4, self.count)), np.empty((*copies, self.d, lanes))
 
     def tally(self, sums: Floats, errors: Floats, runs: int) -> Tally:
-        tally = Tally.from_sums(runs, sums[:, 0], sums[:, 1], sums[:, 2])
+        tally = Tally.from_sums(runs, sums[:, 0], sums[:, 1], sums[:, 2:].swapaxes(0, 1))
         if not self.keep_runs:
             return tally
         return replace(tally, samples=(errors.swapaxes(2, 3).reshape(len(errors), -1, self.d)[:, :runs],))
 
-    def split(self, rows: Floats) -> dict[str, Floats]:
-        """Return the parts of the rows under the names that they have in a Simulation."""
+    def split(self, rows: Floats) -> NamedQuantities:
         d, (lower, upper) = self.d, np.tril_indices(self.d)
         places = np.empty((d, d), dtype=np.intp)
         places[lower, upper] = places[upper, lower] = 2 + d + np.arange(len(lower))
-        return {
-            "squared_error": rows[:, 0].copy(),
-            "excess_loss": rows[:, 1].copy(),
-            "mean": rows[:, 2 : 2 + d].copy(),
-            "second_moment": rows.take(places, axis=1),
-            "cross_moment": rows[:, 2 + d + len(lower) :].reshape(len(rows), d, self.random_residuals).copy(),
-        }
+        return NamedQuantities(
+            squared_error=rows[:, 0].copy(),
+            excess_loss=rows[:, 1].copy(),
+            error=rows[:, 2 : 2 + d].copy(),
+            second_moment=rows.take(places, axis=1),
+            cross_moment=rows[:, 2 + d + len(lower) :].reshape(len(rows), d, self.random_residuals).copy(),
+        )
 
 
-def _listed_steps(at: Any, last: int) -> NDArray[np.int64]:
+def _listed_steps(at: Collection[object], last: int) -> NDArray[np.int64]:
     listed = {whole_number(k, "Each step in at") for k in at}
     if max(listed, default=0) > last:
         raise InputError(f"at lists step {max(listed)}, but steps is {last}. Take more steps, or leave it out.")

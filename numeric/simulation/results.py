@@ -3,53 +3,65 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolic.model import Floats, LinearModel, Problem
+from symbolic.model import Floats
 
 _SHOWN_STEPS = 8
 _SHOWN_ENTRIES = 8
+_LEAST_SAMPLE = 100
+"""In a smaller sample, normal errors too would often look heavy-tailed."""
+
+
+class _ReadOnlyArrays:
+    """A result whose arrays cannot be written to, so that all who share it see the same numbers."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Estimate:
-    """A sample mean and its standard error: floats for a scalar expression, arrays for a matrix.
+class Estimate(_ReadOnlyArrays):
+    """The sample mean of an expression in masks, with its standard error.
 
-    An entry that was infinite in some run, of either sign, is inf.
+    Both are floats for a scalar expression, and arrays for a matrix. An entry that was infinite in some run, of
+    either sign, is inf.
     """
 
-    mean: Any
-    se: Any
+    mean: float | Floats
+    se: float | Floats
     runs: int
     seed: int
 
     def __repr__(self) -> str:
         title = f"Mean ± standard error of {self.runs:,} runs:"
-        if np.ndim(self.mean) == 0:
-            return f"{title} {_with_error(self.mean, self.se)}"
-        return f"{title}\n{_text_table(self._cells())}"
+        return title + ("\n" if np.ndim(self.mean) else " ") + _text_table(self._cells())
 
     def _repr_latex_(self) -> str:
         if np.ndim(self.mean) == 0:
-            return f"${_latex(_with_error(self.mean, self.se))}$"
+            return f"${_latex_rows(self._cells())}$"
         return rf"$\begin{{bmatrix}}{_latex_rows(self._cells())}\end{{bmatrix}}$"
 
     def _cells(self) -> list[list[str]]:
-        rows, columns = (_ends(size, _SHOWN_ENTRIES) for size in self.mean.shape)
-        return [
-            ["…" if i is None or j is None else _with_error(self.mean[i, j], self.se[i, j]) for j in columns]
-            for i in rows
-        ]
+        mean, se = np.atleast_2d(self.mean, self.se)
+        rows, columns = (_ends(size, _SHOWN_ENTRIES) for size in mean.shape)
+        return [["…" if i is None or j is None else _with_error(mean[i, j], se[i, j]) for j in columns] for i in rows]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Simulation:
-    """Sample means over the runs, with their standard errors. Row i of each array belongs to step k[i].
+class Simulation(_ReadOnlyArrays):
+    """The sample moments of many independent runs of a scheme, with their standard errors.
 
-    All are of the error e = beta - target; r = y - X target is the residual. An entry that overflowed is inf.
+    All are of the error e = beta - target; r = y - X target is the residual. Row i of each array belongs to step k[i].
+    An entry that overflowed is inf.
     """
 
     k: NDArray[np.int64]
@@ -70,13 +82,26 @@ class Simulation:
     excess_loss_se: Floats
     errors: Floats | None
     """e itself, by step and run, if it was asked for. A run that overflowed holds inf or NaN."""
-    problem: Problem
+    over_noise: bool
+    """Whether each run drew its own y, from a LinearModel."""
     runs: int
     seed: int
     from_least_squares: bool
     """Whether the least-squares fit stands in for the target, as it does when the rule is not affine."""
     diverged_at: int | None
     """The first recorded step at which a run was so far off that a mean or a variance overflowed float64."""
+
+    @property
+    def heavy_tailed_from(self) -> int | None:
+        """The first recorded step at which, in effect, fewer than sqrt(runs) runs carry the mean of |e|^2.
+
+        Rarer runs, which the sample lacks, may then carry far more. From there on the squares are only lower estimates.
+        """
+        with np.errstate(all="ignore"):
+            # (sum x)^2 / sum x^2, which is m if m runs have one value and the others none.
+            effective_runs = self.runs / (1 + (self.runs - 1) * (self.squared_error_se / self.squared_error) ** 2)
+        few = (effective_runs < np.sqrt(self.runs)) & np.isfinite(self.squared_error_se) & (self.runs >= _LEAST_SAMPLE)
+        return int(self.k[few.argmax()]) if few.any() else None
 
     @property
     def diverged(self) -> bool:
@@ -93,17 +118,29 @@ class Simulation:
         return r"$\begin{array}{l}" + r" \\ ".join(lines) + r"\end{array}$"
 
     def _title(self) -> str:
-        meaning = "over the noise" if isinstance(self.problem.y, LinearModel) else "given y"
+        meaning = "over the noise" if self.over_noise else "given y"
         return f"Simulation of {self.runs:,} runs {meaning}"
 
     def _notes(self) -> list[str]:
-        notes = ["No target is known for this scheme, so e is measured from least squares."] * self.from_least_squares
-        return notes + [f"Diverged: float64 overflowed by step {self.diverged_at}."] * self.diverged
+        notes = []
+        if self.from_least_squares:
+            notes.append("No target is known for this scheme, so e is measured from least squares.")
+        if (first := self.heavy_tailed_from) is not None:
+            notes.append(f"From step {first} on, rare runs carry the means: the true ones may be far larger.")
+        if self.diverged:
+            notes.append(f"Diverged: float64 overflowed by step {self.diverged_at}.")
+        return notes
 
     def _cells(self) -> list[list[str]]:
         columns = (self.squared_error, self.squared_error_se), (self.excess_loss, self.excess_loss_se)
+        first = self.heavy_tailed_from
+
+        def cell(k: int, mean: float, error: float) -> str:
+            is_lower_estimate = first is not None and k >= first and np.isfinite(mean)
+            return f"≳ {mean:.2g}" if is_lower_estimate else _with_error(mean, error)
+
         return [
-            ["…"] * 3 if i is None else [str(self.k[i]), *(_with_error(mean[i], se[i]) for mean, se in columns)]
+            ["…"] * 3 if i is None else [str(self.k[i]), *(cell(self.k[i], mean[i], se[i]) for mean, se in columns)]
             for i in _ends(len(self.k), _SHOWN_STEPS)
         ]
 
@@ -123,7 +160,7 @@ def _text_table(cells: list[list[str]]) -> str:
 
 
 def _latex(cell: str) -> str:
-    words = {"±": r"\pm", "…": r"\cdots", "inf": r"\infty"}
+    words = {"±": r"\pm", "≳": r"\gtrsim", "…": r"\cdots", "inf": r"\infty"}
     return " ".join(words.get(word) or _latex_number(word) for word in cell.split())
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 
 from numeric.parallel import serial_blas
-from symbolic.model import Problem
+from symbolic.model import LinearModel, Problem
 
 from .blocks import RunSettings
 from .instance import SimulationData
@@ -63,19 +62,27 @@ def simulate(
     tally = sampling.tally(job, job.block_runs(sampling.runs))
     means, errors = tally.estimates()
     overflowed = ~np.isfinite(errors if sampling.runs > 1 else means).all(axis=1)
-    fields: dict[str, Any] = quantities.split(means)
-    fields |= {f"{name}_se": error for name, error in quantities.split(errors).items()}
-    if not quantities.random_residuals:
-        fields["cross_moment"] = instance.times_residual(fields["mean"]) if cross_moment else None
-        fields["cross_moment_se"] = abs(instance.times_residual(fields["mean_se"])) if cross_moment else None
+    mean, se = quantities.split(means), quantities.split(errors)
+    if not quantities.random_residuals and cross_moment:
+        mean = mean._replace(cross_moment=instance.times_residual(mean.error))
+        se = se._replace(cross_moment=abs(instance.times_residual(se.error)))
     return Simulation(
         k=quantities.steps,
-        target=instance.target,
+        target=instance.target.copy(),
+        mean=mean.error,
+        mean_se=se.error,
+        second_moment=mean.second_moment,
+        second_moment_se=se.second_moment,
+        cross_moment=mean.cross_moment if cross_moment else None,
+        cross_moment_se=se.cross_moment if cross_moment else None,
+        squared_error=mean.squared_error,
+        squared_error_se=se.squared_error,
+        excess_loss=mean.excess_loss,
+        excess_loss_se=se.excess_loss,
         errors=np.concatenate(tally.samples, axis=1) if keep_runs else None,
-        problem=problem,
+        over_noise=isinstance(problem.y, LinearModel),
         runs=sampling.runs,
         seed=sampling.seed,
         from_least_squares=instance.from_least_squares,
         diverged_at=int(quantities.steps[overflowed.argmax()]) if overflowed.any() else None,
-        **fields,
     )

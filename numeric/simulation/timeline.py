@@ -18,13 +18,13 @@ from symbolic.model import (
     InputError,
     Law,
     LimitError,
-    Momentum,
     Problem,
     RunningAverage,
     Scheme,
     Shuffle,
-    WeightDecay,
     as_float,
+    changes_with_k,
+    unaveraged,
 )
 
 SomeLaw = TypeVar("SomeLaw", bound=Law)
@@ -34,7 +34,7 @@ MAX_VARYING_STEPS = 10**7
 
 @dataclass(frozen=True)
 class Timeline:
-    """The rule and the step size of each step, or a single one if it never changes."""
+    """The rule and the step size of every step of a simulation. A single entry stands for all steps."""
 
     rules: Sequence[Scheme]
     """Without the averaging."""
@@ -44,22 +44,19 @@ class Timeline:
 
     @classmethod
     def of(cls, problem: Problem, steps: int) -> Timeline:
-        scheme, averaged = problem.scheme, type(problem.scheme) is Averaged
-        rule = scheme.scheme if isinstance(scheme, Averaged) and averaged else scheme
-        fixed_rule = isinstance(rule, Scheme) and not _changes_itself(rule)
-        if steps > MAX_VARYING_STEPS and (problem.scheduled or averaged or not fixed_rule):
+        if steps > MAX_VARYING_STEPS and problem.varies:
             raise LimitError(
                 f"steps is {steps}, past the limit of {MAX_VARYING_STEPS:.0e} for schedules and averaging. Use fewer."
             )
-        ks = range(max(1, steps))
+        scheme, ks = problem.scheme, range(max(1, steps))
         alphas = np.array([_alpha(problem, k) for k in (ks[:1] if isinstance(problem.alpha, sp.Expr) else ks)])
-        if not (fixed_rule and isinstance(rule, Scheme)):
+        if not isinstance(scheme, Scheme) or changes_with_k(unaveraged(scheme)):
             rules, weights = _without_averaging(problem.rules(len(ks)))
             return cls(rules, alphas, weights)
         weights = np.empty(0)
-        if isinstance(scheme, Averaged) and averaged:
+        if type(scheme) is Averaged:
             weights = 1 / np.maximum(1, np.arange(len(ks)) + 2 - min(scheme.start, len(ks)))
-        return cls([rule], alphas, weights)
+        return cls([unaveraged(scheme)], alphas, weights)
 
 
 def _without_averaging(rules: list[Scheme]) -> tuple[list[Scheme], Floats]:
@@ -71,12 +68,6 @@ def _without_averaging(rules: list[Scheme]) -> tuple[list[Scheme], Floats]:
         raise InputError(f"The scheme starts or stops averaging at step {k}. Use Averaged(..., start={k}).")
     weights = [as_float(average.weight, "The weight of the average") for average in averages]
     return [average.scheme for average in averages], np.array(weights)
-
-
-def _changes_itself(rule: Scheme) -> bool:
-    while type(rule) is Momentum or type(rule) is WeightDecay:
-        rule = rule.scheme
-    return type(rule).at is not Scheme.at
 
 
 def _alpha(problem: Problem, k: int) -> float:

@@ -14,7 +14,7 @@ import sympy as sp
 
 from numeric.analytic import target_map
 from numeric.simulation.user_rule.program import translate
-from symbolic.model import Floats, LinearModel, Problem, Scheme, as_float, trace_step
+from symbolic.model import Floats, LinearModel, Problem, Scheme, as_float
 
 from .outcomes import Outcomes, UnaffordableError, Used, outcomes
 
@@ -28,7 +28,7 @@ class LinearForm:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._response, start, self._target = _sources(problem)
-        traced = trace_step(problem.step(0)[0], problem.n, problem.d)
+        traced = problem.trace(problem.step(0)[0])
         program = translate((), (traced.beta0,), (), traced.initial).evaluate
 
         def initial(beta0: Floats) -> Floats:
@@ -50,7 +50,7 @@ class LinearForm:
     def steps(self, scheme: Scheme, alpha: sp.Expr, used: Used) -> Iterator[tuple[Outcomes, Callable[[], Floats]]]:
         """Yield the outcomes of one step in groups, each with the function that computes its matrices M."""
         problem = self._problem
-        traced = trace_step(scheme, problem.n, problem.d)
+        traced = problem.trace(scheme)
         diagonal = tuple(mask for mask, law in traced.masks.items() if law.diagonal)
         inputs = (traced.X, traced.alpha, traced.y, *traced.state, *traced.masks)
         program = translate((), inputs, diagonal, traced.updated).evaluate
@@ -80,7 +80,7 @@ def _sources(problem: Problem) -> tuple[Floats, Floats, Floats]:
     n, d, y = problem.n, problem.d, problem.y
     sigma = as_float(y.sigma, "sigma") if isinstance(y, LinearModel) else 0
     noises, starts = n if sigma else 0, 0 if problem.start_covariance is None else d
-    if d + 1 + noises + starts > MAX_VARIABLES:
+    if d + 1 + noises + starts > MAX_VARIABLES or problem.start_sample is not None:
         raise UnaffordableError
     response, start, target = (np.zeros((rows, 1 + noises + starts)) for rows in (n, d, d))
     response[:, 1 : 1 + noises] = sigma * np.eye(n, noises)

@@ -20,7 +20,6 @@ from symbolic.model import (
     whole_number,
 )
 
-from .epochs import period
 from .judging import Tolerances
 from .reference import allowing_for_reference
 from .rows import Route, Row
@@ -93,7 +92,7 @@ def compare(
     limits: dict[Route, Any] = {"numeric": _attempt(fast.limit)}
     has_limit = not problem.varies and not isinstance(limits["numeric"], InputError)
     if steps is None:
-        steps = _settling_steps(fast, k) if has_limit else k
+        steps = _settling_steps(fast, k, problem.period) if has_limit else k
     recorded = sorted({k, whole_number(steps, "steps", minimum=k)})
     run = numeric.simulate(*arguments, beta0=beta0, steps=steps, at=recorded, runs=runs, seed=seed, cross_moment=True)
 
@@ -130,8 +129,8 @@ def _differ_on_stability(limits: Collection[Any]) -> bool:
     return unstable and any(not isinstance(limit, InputError) for limit in limits)
 
 
-def _settling_steps(fast: Any, k: int) -> int:
+def _settling_steps(fast: Any, k: int, period: int) -> int:
     steps, first = max(k, 8), np.sqrt(np.trace(fast.second_moment(0)))
     while 2 * steps <= MAX_SETTLING and np.linalg.norm(fast.mean(steps)) > SETTLED / 10 * first:
         steps *= 2
-    return steps + -steps % period(fast.problem)
+    return steps + -steps % period

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from numeric.crossings import last_crossing
-from verify.agreement.epochs import period
 
 _ZERO_LIMIT = 1e-20
 
@@ -21,7 +20,7 @@ def transient_length(exact: Any, tolerance: float) -> int:
     >>> transient_length(numeric.moments([[1]], [1], symbolic.GradientDescent(), 0.5), 0.01)
     4
     """
-    limit, stride = exact.limit(), period(exact.problem)
+    limit, stride = exact.limit(), int(exact.problem.period)
     size, first = np.linalg.norm(limit, 2), np.linalg.norm(exact.second_moment(0), 2)
     level = tolerance * (size if size > _ZERO_LIMIT * first else first)
 

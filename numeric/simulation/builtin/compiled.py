@@ -136,7 +136,7 @@ class CompiledJob:
         return self.quantities.tally(*self._run(rng, runs), runs)
 
     def _run(self, rng: np.random.Generator, runs: int) -> tuple[Floats, Floats]:
-        instance, tile_count = self.instance, -(-runs // LANES)
+        instance, tile_count = self.instance, max(1, -(-runs // LANES))
         sums, errors = self.quantities.new_buffers(tile_count, LANES)
         draw = instance.draw(rng, tile_count, LANES)
         at_zero = np.empty((1, 0, 1))

@@ -33,15 +33,15 @@ def inlined(function: Kernel) -> Kernel:
     return _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-def kernel(function: Kernel, *signature: str) -> Any:
+def kernel(function: Kernel, *signature: str, **options: bool) -> Any:
     """Compile a function that Python calls, and cache it beside its source or else in the user's cache folder."""
     # Numba watches only the function's own file. The name, which keys the cache, stands for the files of its parts.
     function.__qualname__ += f"_{_VERSION}"
     try:
-        return _njit(*signature, cache=True, **_OPTIONS)(function)
+        return _njit(*signature, cache=True, **_OPTIONS | options)(function)
     except RuntimeError:
         # No folder can be written, so every process compiles for itself.
-        return _njit(*signature, **_OPTIONS)(function)
+        return _njit(*signature, **_OPTIONS | options)(function)
 
 
 def kernel_for(signature: str) -> Callable[[Kernel], Kernel]:

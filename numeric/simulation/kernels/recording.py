@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from numeric.simulation.tally import MAGNIFICATION, NEEDS_MAGNIFYING
 from symbolic.model import Floats
 
 from .compiling import inlined, kernel, part
@@ -20,7 +21,11 @@ def _add(sums: Floats, place: int, values: Any, live: np.uint64, opening: bool) 
         sums[0, place] = first(values)
     differences = where(live, values - sums[0, place], 0.0)
     sums[1, place] += total(differences)
-    sums[2, place] += total(differences * differences)
+    squares = total(differences * differences)
+    sums[2, place] += squares
+    if squares < NEEDS_MAGNIFYING:
+        magnified = differences * MAGNIFICATION
+        sums[3, place] += total(magnified * magnified)
 
 
 @part

@@ -9,13 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symbolic.model import Floats, InputError
 
 # From this many rows, columns and inner terms on, a BLAS call per run beats loops over the runs.
 _BLAS_SIZE = 8
 _LOST_TO_ROUNDING = 1e13
-_SINGULAR = "A matrix that is inverted is singular for some draws of the masks. Add a multiple of the identity to it."
+# A singular value that is this small, relative to the largest and for each row, is taken for a rounded zero.
+_RANK_TOLERANCE = 10 * float(np.finfo(float).eps)
+_SINGULAR = (
+    "A matrix that is inverted is singular for some draws of the masks. Use symbolic.PseudoInverse, or add a multiple "
+    "of the identity to it."
+)
 
 
 def transpose(value: Floats) -> Floats:
@@ -66,11 +72,33 @@ def inverse(value: Floats) -> Floats:
     return inverted
 
 
+def pseudo_inverse(value: Floats) -> Floats:
+    """Return the Moore-Penrose inverse. Rows and columns that a mask has made zero are left out of the work."""
+    matrices = np.moveaxis(value, -1, 0)
+    finite = np.isfinite(matrices).all(axis=(1, 2), keepdims=True)
+    rows, columns = (_nonzero_first(np.asarray(matrices.any(axis=axis))) for axis in (2, 1))
+    each, rows, columns = np.arange(len(matrices))[:, None, None], rows[:, :, None], columns[:, None]
+    cores = np.where(finite, matrices[each, rows, columns], 0)
+    inverses = np.zeros(matrices.shape)
+    inverses[each, rows, columns] = np.linalg.pinv(cores, rtol=max(cores.shape[1:]) * _RANK_TOLERANCE).swapaxes(1, 2)
+    return np.where(finite, inverses, np.nan).transpose(2, 1, 0)
+
+
+def _nonzero_first(nonzero: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return equally many places for each run, among which are all its nonzero ones."""
+    return np.argsort(~nonzero, axis=1, kind="stable")[:, : max(1, nonzero.sum(axis=1).max())]
+
+
 def reciprocal(column: Floats) -> Floats:
     """Return the inverse of a diagonal matrix."""
     if not column.all():
         raise InputError(_SINGULAR)
     return 1 / column
+
+
+def reciprocal_or_zero(column: Floats) -> Floats:
+    """Return the pseudo-inverse of a diagonal matrix."""
+    return np.divide(1, column, out=np.zeros(column.shape), where=column != 0)
 
 
 def power(value: Floats, exponent: int) -> Floats:

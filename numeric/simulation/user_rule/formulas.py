@@ -9,16 +9,16 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Floats, InputError
+from symbolic.model import Floats, InputError, written_out
 
 _LEAVES = (sp.Symbol, sp.MatrixExpr, MatrixElement, sp.Trace, sp.Determinant)
 
 
 def scalar_function(formulas: Sequence[sp.Expr]) -> tuple[Callable[..., list[Floats]], list[sp.Basic]]:
     """Return a function that lists the values of the formulas, and its arguments: symbols and scalars of matrices."""
-    written_out = sp.Tuple(*formulas).replace(lambda node: isinstance(node, sp.Sum), _terms_written_out)
-    names = {leaf: sp.Symbol(f"v{index}") for index, leaf in enumerate(_leaves(written_out))}
-    plain = written_out.xreplace(names)
+    expanded = sp.Tuple(*map(_without_sums, formulas))
+    names = {leaf: sp.Symbol(f"v{index}") for index, leaf in enumerate(_leaves(expanded))}
+    plain = expanded.xreplace(names)
     if unknown := plain.atoms(AppliedUndef):
         raise cannot_evaluate(unknown.pop())
     try:
@@ -38,17 +38,19 @@ def cannot_evaluate(node: sp.Basic) -> InputError:
         return InputError(f"{node} has no value. Substitute a number for it; symbols work in the symbolic route.")
     return InputError(
         f"{type(node).__name__} cannot be simulated: {str(node)[:80]}. Write it with sums, products, whole powers, "
-        "inverses, Diag, traces, entries and the elementwise functions that NumPy or SciPy has."
+        "inverses, PseudoInverse, Diag, traces, entries and the elementwise functions that NumPy or SciPy has."
     )
 
 
-def _terms_written_out(total: sp.Sum) -> sp.Expr:
-    terms = total.function
-    for index, first, last in total.limits:
-        if not (first.is_Integer and last.is_Integer):
-            raise cannot_evaluate(total)
-        terms = sp.Add(*(terms.subs(index, value) for value in range(first, last + 1)))
-    return terms
+def _without_sums(formula: sp.Basic) -> sp.Basic:
+    if isinstance(formula, sp.Sum | sp.Product):
+        if (terms := written_out(formula)) == formula:
+            raise cannot_evaluate(formula)
+        return _without_sums(terms)
+    if isinstance(formula, _LEAVES):
+        return formula
+    parts = tuple(map(_without_sums, formula.args))
+    return formula if parts == formula.args else formula.func(*parts)
 
 
 def _leaves(formula: sp.Basic) -> list[sp.Basic]:

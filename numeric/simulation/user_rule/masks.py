@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 
 from numeric.simulation.kernels.randomness import draw_mask, new_streams, probability_row
 from numeric.simulation.kernels.vectors import LANES, aligned_zeros, whole_packs
 from numeric.simulation.timeline import epoch_batches, laws_of_type
-from symbolic.model import Bernoulli, BernoulliEntries, Floats, InputError, Law, Numbers, Shuffle, as_float
+from symbolic.model import (
+    Bernoulli,
+    BernoulliEntries,
+    Floats,
+    InputError,
+    Law,
+    Numbers,
+    Shuffle,
+    as_float,
+    settings_key,
+)
 
 
 class MaskSource(NamedTuple):
@@ -31,37 +40,51 @@ def kind_of(law: Law) -> Hashable:
 def masks_of(laws: Sequence[Law], rng: np.random.Generator, runs: int) -> MaskSource:
     """Return the source of a draw of each law in turn, or of ever more draws of a single one."""
     shape = laws[0].shape[0], 1 if laws[0].diagonal else laws[0].shape[1]
-    if isinstance(laws[0], Shuffle):
+    if isinstance(laws[0], Shuffle) and not _has_memory(laws[0]):
         return _shuffled_masks(laws_of_type(type(laws[0]), laws), rng, runs)
-    if chances := [law.p for law in laws if type(law) is Bernoulli or type(law) is BernoulliEntries]:
-        return _bernoulli_masks(chances, shape, rng, runs)
-    mask, in_turn = aligned_zeros((*shape, runs)), cycle(laws)
+    if bits := [law for law in laws if type(law) is Bernoulli or type(law) is BernoulliEntries]:
+        return _bernoulli_masks(bits, shape, rng, runs)
+    mask, samples = aligned_zeros((*shape, runs)), _samples(laws, rng, runs)
+    name, expected = type(laws[0]).__name__, (runs, *shape[: 1 if laws[0].diagonal else 2])
 
     def draw() -> None:
-        law = next(in_turn)
-        expected = (runs, *shape[: 1 if law.diagonal else 2])
-        if (draws := np.asarray(law.sample(rng, runs))).shape != expected:
-            raise InputError(
-                f"{type(law).__name__}.sample must return an array of shape {expected}; got {draws.shape}."
-            )
+        if (draws := np.asarray(next(samples, ()))).shape != expected:
+            method = "draws must yield at every step" if _has_memory(laws[0]) else "sample must return"
+            raise InputError(f"{name}.{method} an array of shape {expected}; got {draws.shape}.")
         mask[...] = draws.reshape(runs, *shape).transpose(1, 2, 0)
 
     return MaskSource(mask, draw)
 
 
+def _has_memory(law: Law) -> bool:
+    return type(law).draws is not Law.draws
+
+
+def _samples(laws: Sequence[Law], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
+    if not _has_memory(laws[0]):
+        return (law.sample(rng, runs) for law in cycle(laws))
+    if len(set(map(settings_key, laws))) > 1:
+        raise InputError(
+            f"{type(laws[0]).__name__} has its own draws, which go on from step to step, so a schedule must keep its "
+            "settings the same."
+        )
+    return iter(laws[0].draws(rng, runs))
+
+
 def _bernoulli_masks(
-    chances: Sequence[Numbers | sp.Expr], shape: tuple[int, int], rng: np.random.Generator, runs: int
+    laws: Sequence[Bernoulli | BernoulliEntries], shape: tuple[int, int], rng: np.random.Generator, runs: int
 ) -> MaskSource:
     rows: Iterable[Floats]
-    if isinstance(chances[0], Numbers):
+    if isinstance(laws[0].p, Numbers):
         # A word has one probability, so entries that differ in theirs cannot share one.
         words_each = -(-runs // LANES)
-        rows, bits_each = (probability_row(np.repeat(p.floats, words_each)) for p in chances), words_each * LANES
+        rows = (probability_row(np.repeat(law.probabilities, words_each)) for law in laws)
+        bits_each = words_each * LANES
     else:
-        rows, bits_each = np.outer([as_float(p, "p") for p in chances], probability_row(1.0)), runs
+        rows, bits_each = np.outer([as_float(law.p, "p") for law in laws], probability_row(1.0)), runs
     bits = math.prod(shape) * bits_each
     streams, words = new_streams(rng), np.empty(whole_packs(-(-bits // LANES)), np.uint64)
-    entries, in_turn = aligned_zeros((-(-bits // LANES) * LANES,)), cycle(rows) if len(chances) == 1 else iter(rows)
+    entries, in_turn = aligned_zeros((-(-bits // LANES) * LANES,)), cycle(rows) if len(laws) == 1 else iter(rows)
     mask = entries[:bits].reshape(*shape, bits_each)[..., :runs]
     return MaskSource(mask, lambda: draw_mask(streams, next(in_turn), words, entries))
 

@@ -13,7 +13,7 @@ import sympy as sp
 from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, Floats, as_float
+from symbolic.model import Diag, Floats, PseudoInverse, as_float
 
 from . import batched
 from .formulas import cannot_evaluate, scalar_function
@@ -41,6 +41,7 @@ class Program:
     def __init__(self, fixed: Nodes, changing: Nodes, diagonal: Nodes, outputs: Nodes) -> None:
         inputs, self._changing = (*fixed, *changing), changing
         self._slots = {symbol: _Slot(index, symbol in diagonal) for index, symbol in enumerate(inputs)}
+        self._inputs_in: dict[sp.Basic, frozenset[sp.Basic]] = {symbol: frozenset([symbol]) for symbol in inputs}
         self.tape = Tape(len(inputs))
         for output in outputs:
             self.tape.add_output(self._full(self._slot(output)).index)
@@ -52,8 +53,17 @@ class Program:
     def largest_among(self, varying: Sequence[sp.Basic]) -> int:
         """Return the most numbers that a value holds for each run, if these inputs differ from run to run."""
         held = [(node, slot) for node, slot in self._slots.items() if isinstance(node, sp.MatrixExpr)]
-        sizes = [node.rows * (1 if slot.diagonal else node.cols) for node, slot in held if node.has(*varying)]
+        sizes = [node.rows * (1 if slot.diagonal else node.cols) for node, slot in held if self._uses(node, varying)]
         return int(max(sizes, default=1))
+
+    def _uses(self, node: sp.Basic, inputs: Sequence[sp.Basic]) -> bool:
+        return not self._inputs_of(node).isdisjoint(inputs)
+
+    def _inputs_of(self, node: sp.Basic) -> frozenset[sp.Basic]:
+        # SymPy's `has` would visit a shared part once for each use, which doubles with every step of an inner loop.
+        if node not in self._inputs_in:
+            self._inputs_in[node] = frozenset[sp.Basic]().union(*map(self._inputs_of, node.args))
+        return self._inputs_in[node]
 
     def _apply(self, function: Operation, *arguments: _Slot, diagonal: bool = False) -> _Slot:
         return _Slot(self.tape.append(function, [argument.index for argument in arguments]), diagonal)
@@ -94,6 +104,10 @@ class Program:
                 return self._hadamard(node.args)
             case sp.MatPow() if node.exp.is_Integer:
                 return self._power(node.base, int(node.exp))
+            case PseudoInverse():
+                slot = self._slot(node.arg)
+                inverse = batched.reciprocal_or_zero if slot.diagonal else batched.pseudo_inverse
+                return self._apply(inverse, slot, diagonal=slot.diagonal)
             case sp.HadamardPower():
                 return self._apply(np.power, *self._full_slots(node.args))
             case ElementwiseApplyFunction():
@@ -151,7 +165,7 @@ class Program:
             if (
                 len(factors) > 2
                 and left.cols > max(left.rows, right.cols)
-                and not sp.Tuple(left, right).has(*self._changing)
+                and not self._uses(sp.Tuple(left, right), self._changing)
             ):
                 # X^T X is smaller than its factors, and is formed only once.
                 factors[place : place + 2] = [sp.MatMul(left, right)]

@@ -18,11 +18,11 @@ from numeric.simulation.kernels.vectors import LANES, aligned_zeros, whole_tiles
 from numeric.simulation.quantities import Quantities
 from numeric.simulation.tally import Tally
 from numeric.simulation.timeline import Timeline
-from symbolic.model import Floats, Law, Problem
+from symbolic.model import Floats, InputError, Law, Problem
 
 from .masks import MaskSource, kind_of, masks_of
+from .step_formula import StepFormula
 from .tape import Player
-from .tracer import StepFormula, Tracer
 
 Item = TypeVar("Item")
 
@@ -34,13 +34,14 @@ _KEPT_PLAYERS = 8
 
 class _Step(NamedTuple):
     formula: int
+    """Its place in `GeneralJob.formulas`."""
     sources: tuple[int, ...]
     """For each mask, its place in `GeneralJob.laws`."""
 
 
 @dataclass(frozen=True)
 class GeneralJob:
-    """Simulates a block of runs of any rule."""
+    """The simulation of any rule, one array operation at a time. A call tallies one block of runs."""
 
     instance: SimulationData
     quantities: Quantities
@@ -54,18 +55,26 @@ class GeneralJob:
 
     @classmethod
     def of(cls, problem: Problem, instance: SimulationData, quantities: Quantities, timeline: Timeline) -> GeneralJob:
-        tracer, steps = Tracer(problem), []
+        formulas: dict[StepFormula, int] = {}
         laws: dict[Hashable, tuple[int, list[Law]]] = {}
+        steps: list[_Step] = []
+        last = None
         for k, rule in enumerate(timeline.rules):
             masks, sources = rule.masks(problem.n, problem.d), []
-            formula = tracer.number(rule, masks, k)
+            if (traced := problem.trace.formula(rule, masks)) is not last:
+                if last is not None and traced.state != last.state:
+                    raise InputError(
+                        f"The scheme of step {k} has another state than that of step 0. Keep the same wrappers "
+                        "throughout; a momentum of 0 does nothing."
+                    )
+                last, formula = traced, formulas.setdefault(StepFormula.of(traced), len(formulas))
             for name, law in masks.items():
                 source, its_laws = laws.setdefault((name, kind_of(law)), (len(laws), []))
                 sources.append(source)
                 its_laws.append(law)
             steps.append(_Step(formula, tuple(sources)))
         by_source = [its_laws for _, its_laws in laws.values()]
-        return cls(instance, quantities, list(tracer.formulas), steps, by_source, timeline.alphas, timeline.averaging)
+        return cls(instance, quantities, list(formulas), steps, by_source, timeline.alphas, timeline.averaging)
 
     @cached_property
     def entries(self) -> int:

@@ -6,6 +6,7 @@ import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 import sympy as sp
@@ -44,13 +45,26 @@ def test_an_error_in_a_call_reaches_the_caller_and_leaves_their_executor_open():
         assert pool.submit(abs, -1).result() == 1
 
 
-def test_blas_has_one_thread_inside_calls_and_its_own_number_afterwards():
-    def blas_threads(_=None):
-        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+def blas_threads(_=None):
+    return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
 
+
+def test_blas_has_one_thread_inside_calls_and_its_own_number_afterwards():
     with threadpool_limits(2):
         before = blas_threads()
         assert all(threads <= {1} for threads in ordered_map(blas_threads, range(3)))
+        assert blas_threads() == before
+
+
+def test_overlapping_calls_leave_blas_as_it_was_before_the_first():
+    with threadpool_limits(2):
+        before = blas_threads()
+        first, second = ordered_map(abs, range(3)), ordered_map(blas_threads, range(9), workers=1)
+        next(first), next(second), list(first)
+        assert all(threads <= {1} for threads in second)
+        assert blas_threads() == before
+        with ThreadPoolExecutor(3) as callers:
+            list(callers.map(lambda runs: simulate(X, NOISY, model.Dropout(0.5), 0.1, steps=9, runs=runs), [9999] * 9))
         assert blas_threads() == before
 
 
@@ -105,6 +119,23 @@ def test_results_are_the_same_bits_wherever_they_are_computed(scheme, processes)
     assert_same_bits(alone, run(workers=5))
     assert_same_bits(alone, run(executor=processes))
     assert alone.mean[-1, 0] != run(seed=1).mean[-1, 0]
+
+
+def test_lambdas_and_local_classes_reach_another_process_and_come_back(processes):
+    adders = ordered_map(lambda get: lambda x: x + get(), [lambda: 1, lambda: 2], executor=processes)
+    assert [add(10) for add in adders] == [11, 12]
+
+    class Tripled(model.Bernoulli):
+        def sample(self, rng, runs):
+            return 3 * super().sample(rng, runs)
+
+    class Rule(model.Minibatch):
+        def masks(self, n, d):
+            return {"W": Tripled(n, self.p)}
+
+    start = model.RandomStart([0, 0], [["1/3", 0], [0, "1/3"]], lambda rng, runs: rng.uniform(-1, 1, (runs, 2)))
+    run = partial(simulate, X, [1, 2, 2], Rule(0.5), 0.1, steps=2, runs=100, beta0=start)
+    assert_same_bits(run(), run(executor=processes))
 
 
 def test_estimates_are_the_same_bits_wherever_they_are_computed(processes):

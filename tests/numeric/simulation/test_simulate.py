@@ -1,5 +1,7 @@
 """What `simulate` records and reports, users' own rules, and what it refuses."""
 
+import pickle
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -9,10 +11,10 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from numeric import simulate
+from numeric import estimate, simulate
 from symbolic import model
 from tests.enumeration import DropConnect
-from tests.numeric.simulation.support import assert_close
+from tests.numeric.simulation.support import assert_close, assert_same_bits
 
 X, y = np.array([[1.0, 0], [1, 1], [1, 2]]), np.array([1.0, 2, 2])
 BOTH_SIMULATORS = pytest.mark.parametrize("scheme", [model.Minibatch(0.5), DropConnect(0.5)])
@@ -75,6 +77,46 @@ def test_overflow_is_divergence_and_never_nan(scheme, response):
     assert np.isposinf(run.second_moment[-1]).all()
     assert f"by step {run.diverged_at}" in repr(run)
     assert r"\infty" in run._repr_latex_()
+
+
+@BOTH_SIMULATORS
+@pytest.mark.parametrize("power", [-200, -260, -330, -480])
+def test_standard_errors_scale_with_the_data_where_their_squares_underflow(scheme, power):
+    unit, scale = simulate(X, y, scheme, 0.1, steps=40, runs=70_000), 2.0**power
+    tiny = simulate(X, y * scale, scheme, 0.1, steps=40, runs=70_000)
+    np.testing.assert_allclose(tiny.mean_se, unit.mean_se * scale, rtol=1e-9)
+    np.testing.assert_allclose(tiny.second_moment_se, unit.second_moment_se * scale**2, rtol=1e-9)
+
+
+def test_a_mean_that_rare_runs_carry_is_shown_as_a_lower_estimate():
+    # One row ends the error and the other triples it, so E|e|^2 = 4.5^k while every run of the sample soon has none.
+    run = simulate([[1], [2]], [0, 0], model.SingleRow(), 1, steps=40, beta0=[1])
+    assert run.squared_error[-1] == 0
+    assert run.heavy_tailed_from == 7
+    assert "40     ≳ 0" in re.sub("(?<=40) +", "     ", repr(run))
+    assert r"\gtrsim" in run._repr_latex_()
+    for runs in (2, 100, 10**4):
+        assert simulate(X, y, model.Minibatch(0.5), 0.1, steps=200, runs=runs).heavy_tailed_from is None
+
+
+def test_results_cannot_be_changed_and_can_be_pickled():
+    run = simulate(X, y, lambda k: model.Dropout(0.5), lambda k: 0.1, steps=2, cross_moment=True, keep_runs=True)
+    for result in (run, estimate(model.Mask(2, "1/2"), runs=10)):
+        copy = pickle.loads(pickle.dumps(result))
+        assert_same_bits(result, copy)
+        assert repr(copy) == repr(result)
+        arrays = [value for each in (result, copy) for value in vars(each).values() if isinstance(value, np.ndarray)]
+        assert not any(array.flags.writeable for array in arrays)
+
+
+@BOTH_SIMULATORS
+def test_a_start_with_its_own_law(scheme):
+    start = model.RandomStart([1, 1], np.eye(2), lambda rng, runs: rng.choice([0, 2], (runs, 2)))
+    run = simulate(X, y, scheme, 0.1, steps=1, runs=99, beta0=start, keep_runs=True)
+    assert len(np.unique(run.errors[0], axis=0)) == 4
+    np.testing.assert_allclose(np.abs(run.errors[0] + run.target - 1), 1)
+    with pytest.raises(model.InputError, match="shape"):
+        simulate(X, y, scheme, 0.1, steps=1, beta0=model.RandomStart([1, 1], np.eye(2), lambda rng, runs: [0, 2]))
 
 
 def test_memory_does_not_grow_with_the_runs():

@@ -8,7 +8,7 @@ import sympy as sp
 
 from numeric import moments, simulate
 from numeric.simulation.user_rule import in_place
-from numeric.simulation.user_rule.tracer import StepFormula
+from numeric.simulation.user_rule.step_formula import StepFormula
 from symbolic import model
 from tests.numeric.simulation.support import assert_close
 

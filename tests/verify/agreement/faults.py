@@ -60,7 +60,7 @@ def numeric_p_for_p_squared(patch):
 
 
 def numeric_shifted_step(patch):
-    wrap(patch, path.Path, "at", lambda f, self, k: f(self, k + 1))
+    wrap(patch, path.MomentSequence, "at", lambda f, self, k: f(self, k + 1))
 
 
 def numeric_wrong_target(patch):

@@ -76,7 +76,7 @@ def test_the_command_exits_with_1_and_names_the_quantity_and_the_route(monkeypat
     faults.wrap(monkeypatch, catalogue, "entries", lambda f: [e for e in f() if e.id in FEW_CLAIMS])
     monkeypatch.setattr(example, "OTHER_SCHEMES", {"Kaczmarz": example.OTHER_SCHEMES["Kaczmarz"]})
     faults.numeric_missing_cross_term(monkeypatch)
-    assert cli.main(["all", "--out", str(tmp_path)]) == 1
+    assert cli(["all", "--out", str(tmp_path)]) == 1
     failure = f"Minibatches, given y, {SECOND}: the numeric route stands alone"
     assert failure in capsys.readouterr().err
     assert failure in (tmp_path / "report.md").read_text(encoding="utf-8")

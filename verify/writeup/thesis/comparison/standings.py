@@ -13,7 +13,6 @@ import numeric
 from numeric.crossings import last_crossing, step_size_at
 from symbolic import model
 from symbolic.model import Averaged, Floats, Scheme
-from verify.agreement.epochs import period
 from verify.analysis.conventions import rows_per_step
 
 X = np.array([[1, 2, 1], [1, -1, 0], [1, 0, -1], [1, 1, 2], [1, -2, -1], [1, 1, 0], [1, 0, 1], [1, 5, 3]])
@@ -81,7 +80,7 @@ class Standing:
     @cached_property
     def period(self) -> int:
         """The steps of a shuffled epoch, or else 1."""
-        return period(self.moments.problem)
+        return int(self.moments.problem.period)
 
     @property
     def work(self) -> float:
