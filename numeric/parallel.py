@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Generic, TypeVar
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
