@@ -8,7 +8,6 @@ from typing import Protocol
 import numpy as np
 
 from symbolic.model import (
-    Averaged,
     Bernoulli,
     Multinomial,
     NoExactAnswerError,
@@ -16,7 +15,8 @@ from symbolic.model import (
     Problem,
     Scheme,
     Subset,
-    Wrapper,
+    changes_with_k,
+    unaveraged,
 )
 
 from .builtin.decomposition import SchemeParts, is_shuffled, parts_of
@@ -179,13 +179,3 @@ def model_of(arithmetic: Arithmetic, design: Design, problem: Problem, like: Mod
     return GeneralModel(
         arithmetic, design, problem, varies=problem.scheduled or changes_with_k(inner) or inner.steady is not inner
     )
-
-
-def unaveraged(scheme: Scheme) -> Scheme:
-    return scheme.scheme if type(scheme) is Averaged else scheme
-
-
-def changes_with_k(scheme: object) -> bool:
-    if isinstance(scheme, Wrapper) and type(scheme).at is Wrapper.at:
-        return changes_with_k(scheme.scheme)
-    return not isinstance(scheme, Scheme) or type(scheme).at is not Scheme.at

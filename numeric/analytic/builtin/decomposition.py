@@ -43,6 +43,11 @@ class SchemeParts:
     """The decay that bypasses the velocity."""
 
     @property
+    def samples_rows_alone(self) -> bool:
+        """Whether the gradient is a weighted sum of the gradients of the rows of X."""
+        return self.dropout is None and self.gradient_mask is None
+
+    @property
     def decay(self) -> sp.Expr:
         """The ridge penalty of the target."""
         if self.momentum is None:
@@ -51,15 +56,39 @@ class SchemeParts:
 
     def linear_system(self, arithmetic: Arithmetic, alpha: Scalar) -> tuple[Array, Array]:
         """Return P and b such that a step adds P (beta, velocity) + b gradient to (beta, velocity)."""
-        inner = arithmetic.number(self.inner_decay, "decay")
         if self.momentum is None:
-            return np.array([[-alpha * inner]]), np.array([-alpha])
-        outer = arithmetic.number(self.outer_decay, "outer decay")
-        momentum = arithmetic.number(self.momentum.momentum, "momentum")
-        friction = arithmetic.number(1 - self.momentum.momentum, "friction")
-        direct, stored = (1 + momentum, momentum * momentum) if self.momentum.nesterov else (1, momentum)
+            return np.array([[-alpha * arithmetic.number(self.inner_decay, "decay")]]), np.array([-alpha])
+        momentum, friction, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        direct, stored = 1 + ahead, momentum * momentum if self.momentum.nesterov else momentum
         own = [[-alpha * (direct * inner + outer), -alpha * stored], [inner, -friction]]
         return np.array(own), np.array([-alpha * direct, arithmetic.one])
+
+    def _momentum_numbers(self, arithmetic: Arithmetic) -> tuple[Scalar, Scalar, Scalar, Scalar, Scalar]:
+        """Return the momentum m, 1 − m, the look-ahead (m or 0), and the inner and outer decay."""
+        assert self.momentum is not None
+        momentum, number = arithmetic.number(self.momentum.momentum, "momentum"), arithmetic.number
+        decays = number(self.inner_decay, "decay"), number(self.outer_decay, "outer decay")
+        friction = number(1 - self.momentum.momentum, "friction")
+        return momentum, friction, momentum * int(self.momentum.nesterov), *decays
+
+    def mean_threshold(self, arithmetic: Arithmetic, curvature: Scalar) -> Scalar:
+        """Return the step size at which the mean of a mode with this curvature stops converging, with momentum."""
+        momentum, _, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        return 2 / (outer + (curvature + inner) * (1 + 2 * ahead) / (1 + momentum))
+
+    def pair_change(self, arithmetic: Arithmetic, alpha: Scalar, curvatures: Array) -> tuple[Array, Array]:
+        """Return −α²/F for momentum, and the rates whose sums are its part that is linear in α.
+
+        Noise of covariance N in the gradient gives beta the stationary covariance F ⊙ N, in the eigenbasis. Mode i is
+        an autoregression with the polynomial u² + (q_i + h_i) u + q_i in u = z − 1, and F solves their Stein equation.
+        """
+        momentum, friction, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        q = (curvatures + inner + friction * outer) * alpha
+        h = ((curvatures + inner) * ahead + momentum * outer) * alpha + friction
+        Q, H = q[:, None], h[:, None]
+        either, mixed = h + H - h * H, Q * h + q * H
+        resultant = either * mixed + (q - Q) * (q * (1 - H) - Q * (1 - h)) - (q * h) * (Q * H)
+        return -resultant / (either + mixed * (ahead * (1 + ahead))), -q * friction
 
 
 def parts_of(scheme: Scheme, X: Numbers) -> SchemeParts | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -84,20 +85,43 @@ class BuiltinStep:
         if not coordinates.modal:
             drift = stacked(own[:, 0], coordinates.target) + stacked(gain, self.mean_form(True)[:, size:])
 
+        if len(gain) == 1:
+            return self._on_beta(delta, drift, gain[0])
+
         def noise(joint: Array) -> Array:
-            if len(gain) == 1:
-                return self.gradient_noise(joint) * (gain[0] * gain[0])
             seen = np.r_[:size, 2 * size : joint.shape[-1]]
             return _blocks(np.outer(gain, gain), self.gradient_noise(joint[..., seen[:, None], seen]))
 
-        rows = coordinates.design.n if self.weights.random and not self.parts.gradient_mask else 0
-        cost = (rows + 2 * coordinates.design.d) * size * size * (12 if self.parts.dropout else 4)
-        symmetric = (
-            coordinates.modal and len(gain) == 1 and not (coordinates.moves_along_kernel and coordinates.ridge != 0)
-        )
-        plain_rows = symmetric and rows and not self.parts.dropout
-        structured = SampledRows(noise, coordinates, self.weights, gain[0]) if plain_rows else noise
-        return System(self.arithmetic, delta, drift, structured, cost, symmetric)
+        return System(self.arithmetic, delta, drift, noise, self._cost)
+
+    def equivalent_system(self, alpha: Scalar) -> System:
+        """Return a symmetric system on beta alone with the fixed point of this step with momentum.
+
+        Where the mean converges, the two are also stable together.
+        """
+        level = self.weights.level
+        pairs, rates = self.parts.pair_change(self.arithmetic, alpha, self.coordinates.eigenvalues * level)
+        return replace(self._on_beta(self.arithmetic.eye(len(rates)) * rates, None, -alpha * level), pairs=pairs)
+
+    @property
+    def is_self_adjoint(self) -> bool:
+        """Whether the mean Hessian is diagonal and the noise self-adjoint in these coordinates."""
+        coordinates = self.coordinates
+        return coordinates.modal and not (coordinates.moves_along_kernel and coordinates.ridge != 0)
+
+    @property
+    def _cost(self) -> float:
+        design, size = self.coordinates.design, self.coordinates.size
+        rows = design.n if self.weights.random and not self.parts.gradient_mask else 0
+        return (rows + 2 * design.d) * size * size * (12 if self.parts.dropout else 4)
+
+    def _on_beta(self, delta: Array, drift: Array | None, gain: Scalar) -> System:
+        def noise(joint: Array) -> Array:
+            return self.gradient_noise(joint) * (gain * gain)
+
+        plain_rows = self.is_self_adjoint and self.weights.random and self.parts.samples_rows_alone
+        structured = SampledRows(noise, self.coordinates, self.weights, gain) if plain_rows else noise
+        return System(self.arithmetic, delta, drift, structured, self._cost, self.is_self_adjoint)
 
     def around(self, own: Array, gain: Array, curvature: Array) -> Array:
         """Return `delta` for a gradient that is `curvature` times the first part of z."""

@@ -45,6 +45,14 @@ def midpoint(ball: flint.arb) -> flint.arf:
     return flint.arf(centre.man_exp())
 
 
+def to_floats(values: Array) -> NDArray[np.float64]:
+    """Return the nearest float64 numbers."""
+    values = np.asarray(values)
+    if values.dtype != object:
+        return np.asarray(values, dtype=np.float64)
+    return np.array([float(flint.arb(entry)) for entry in values.flat]).reshape(values.shape)
+
+
 def largest(values: Array) -> Scalar:
     """Return the largest absolute value, or 0 if there is none."""
     return np.abs(values).max(initial=0)

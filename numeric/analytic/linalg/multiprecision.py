@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -12,12 +11,11 @@ import flint
 import numpy as np
 import sympy as sp
 
-from symbolic.model import Numbers, as_float
+from symbolic.model import Numbers, as_float, working_precision
 
 from .arithmetic import Arithmetic, RowBlocks
 from .arrays import Array, Scalar, diagonal, dot, from_flint, largest, midpoint, to_flint
 
-_FLINT_PRECISION = threading.RLock()
 _BUDGET_UNASKED = 1e12
 
 
@@ -31,7 +29,7 @@ class Multiprecision(Arithmetic):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with _FLINT_PRECISION, flint.ctx.workprec(self.bits), np.errstate(all="ignore"):
+        with working_precision(self.bits), np.errstate(all="ignore"):
             yield
 
     def cast(self, values: Any) -> Array:

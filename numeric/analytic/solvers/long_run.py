@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from numeric.analytic.builtin.system import BuiltinStep
 from numeric.analytic.linalg.arrays import Array, Scalar, congruent, dot, largest, row_products
 from numeric.analytic.linalg.krylov import Stalled
 from numeric.analytic.models import BuiltinModel
@@ -15,7 +16,8 @@ from numeric.analytic.step.system import System
 from symbolic.model import NoExactAnswerError
 
 from . import stationary
-from .threshold import Pencil, first_unstable, gap
+from .first_root import first_unstable
+from .threshold import Pencil, gap, momentum_threshold
 
 AMPLE_MARGIN = 0.01
 
@@ -31,9 +33,22 @@ class LongRun:
     def _system(self) -> System:
         return self._dynamics.recurring()
 
+    @cached_property
+    def _momentum_step(self) -> BuiltinStep | None:
+        """The step, if it has momentum and a symmetric system on beta alone can stand in for it."""
+        model = self._model
+        if not isinstance(model, BuiltinModel) or self._dynamics.epoch or not self._unit.size:
+            return None
+        return model.step if model.step.parts.momentum and model.step.is_self_adjoint else None
+
+    def _equivalent(self, alpha: Scalar) -> System:
+        assert self._momentum_step is not None
+        system, subspace = self._momentum_step.equivalent_system(alpha), self._model.contracting_subspace
+        return system if subspace is None else system.restricted(subspace[: system.size, : self._coordinates.rank])
+
     def _beta_part(self, second: Array) -> Array:
-        contracting_subspace, size = self._model.contracting_subspace, self._coordinates.size
-        return second[:size, :size] if contracting_subspace is None else congruent(contracting_subspace[:size], second)
+        subspace, size = self._model.contracting_subspace, self._coordinates.size
+        return second[:size, :size] if subspace is None else congruent(subspace[:size], second)
 
     @cached_property
     def _mean(self) -> Array:
@@ -45,8 +60,14 @@ class LongRun:
 
     @cached_property
     def _second(self) -> Array:
+        """E[z zᵀ] at the fixed point. The part of a velocity, on which the noise does not depend, may be left zero."""
         system, inputs = self._system, self._coordinates.inputs
         outer = self._arithmetic.zeros(system.size, system.size)
+        if self._momentum_step:
+            beta = slice(system.size // 2)
+            at_target = inputs.joint(outer[beta, beta], self._mean[beta])
+            outer[beta, beta] = stationary.fixed_point(self._equivalent(self._dynamics.alpha(0)), at_target)
+            return outer
         if system.drift is not None:
             outer = inputs.product(self._mean, self._mean)
         return outer + stationary.fixed_point(system, inputs.joint(outer, self._mean))
@@ -111,33 +132,29 @@ class LongRun:
         """Return one over the threshold, which is zero if every step size is stable."""
         if self._pencil:
             return largest(self._unit.delta) / 2 if of_mean else self._pencil.top[0]
+        if self._momentum_step and of_mean:
+            return 1 / self._momentum_mean_threshold
         return self._scanned_for_mean if of_mean else self._scanned
 
     @cached_property
+    def _momentum_mean_threshold(self) -> Scalar:
+        step = self._momentum_step
+        assert step is not None
+        return step.parts.mean_threshold(self._arithmetic, step.coordinates.eigenvalues[0] * step.weights.level)
+
+    @cached_property
     def _scanned(self) -> Scalar:
+        if self._momentum_step:
+            return 1 / momentum_threshold(self._equivalent, self._momentum_mean_threshold)
         return self._scan(self._dynamics.recurring)
 
     @cached_property
     def _scanned_for_mean(self) -> Scalar:
         return self._scan(lambda alpha: self._dynamics.recurring(alpha).without_noise())
 
-    def _noise_level(self, model: BuiltinModel) -> Scalar:
-        """Return about one over the step size at which the noise alone makes the steps unstable."""
-        size, momentum = model.coordinates.size, model.step.parts.momentum
-        noise = model.step.gradient_noise(self._arithmetic.eye(size)).trace() * model.step.weights.level
-        friction = self._arithmetic.number(1 - momentum.momentum if momentum else 1, "friction")
-        return noise / (model.coordinates.eigenvalues.sum() + size * model.coordinates.ridge) / friction
-
     def _scan(self, system_at: Callable[[Scalar], System]) -> Scalar:
-        model, one = self._model, self._arithmetic.one
-        if not self._unit.size:
-            return one * 0
-        if isinstance(model, BuiltinModel) and not self._dynamics.epoch:
-            curvature = model.step.weights.level * (model.coordinates.eigenvalues[0] + model.coordinates.ridge)
-            found = first_unstable(system_at, 1 / (2 * curvature + self._noise_level(model)), 2)
-        else:
-            # Epochs and users' rules can be unstable in narrow ranges, so they are scanned finely.
-            found = first_unstable(system_at, 1 / (4 * (self._coordinates.metric.trace() or one)), 1.125)
+        one = self._arithmetic.one
+        found = first_unstable(system_at, 1 / (self._coordinates.metric.trace() or one)) if self._unit.size else None
         return one * 0 if found is None else 1 / found
 
     @cached_property
@@ -151,6 +168,12 @@ class LongRun:
             if self._pencil.is_below((1 - AMPLE_MARGIN) / alpha):
                 return one * AMPLE_MARGIN
             return min(1 - alpha * self._pencil.top[0], one * AMPLE_MARGIN)
+        if self._momentum_step:
+            alpha = self._dynamics.alpha(0)
+            of_mean = min(1 - alpha / self._momentum_mean_threshold, one * AMPLE_MARGIN)
+            if of_mean <= 0 or (pencil := Pencil(self._equivalent(alpha))).is_below(one * (1 - AMPLE_MARGIN)):
+                return of_mean
+            return min(1 - pencil.top[0], of_mean)
         try:
             return stationary.margin(system)
         except Stalled:
@@ -169,7 +192,7 @@ class LongRun:
                 f"{self._dynamics.problem.scheme}. Ask about such a scheme, as FixedBatch(32)."
             )
         mode, coordinates, weights = self._beta_part(self._pencil.top[1]), model.coordinates, model.step.weights
-        if model.step.parts.dropout or model.step.parts.gradient_mask:
+        if not model.step.parts.samples_rows_alone:
             return mode, None, None
         pulled = dot(mode * (coordinates.eigenvalues * (1 + weights.coupling) + coordinates.ridge), mode)
         alone, together = (

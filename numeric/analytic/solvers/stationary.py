@@ -109,20 +109,21 @@ def _without_noise(system: System) -> Callable[[Array], Array]:
     return accumulate
 
 
-def lyapunov_solution(system: System) -> Array | None:
-    """Return Z = (id − S_lin)⁻¹(R) for a positive diagonal R, if it can be had.
+def lyapunov_solution(system: System, source: Array) -> Array | None:
+    """Return Z = (id − S_lin)⁻¹(source) for a positive definite source, if it can be had.
 
     S_lin is a positive map, so its spectral radius is below one exactly if Z is positive definite.
     """
     try:
-        return solver(system)(system.arithmetic.eye(system.size) * system.units)
+        return solver(system)(source)
     except (MeanDiverges, ZeroDivisionError, LinAlgError):
         return None
 
 
 def margin(system: System) -> Scalar:
     """Return a number that is positive exactly if the system is stable, and small if it is only just so."""
-    arithmetic, total = system.arithmetic, lyapunov_solution(system)
+    arithmetic = system.arithmetic
+    total = lyapunov_solution(system, arithmetic.eye(system.size) * system.units)
     if total is None:
         return -arithmetic.one
     sizes = np.abs(total.diagonal())

@@ -10,10 +10,20 @@ import numpy as np
 from numeric.analytic.builtin.decomposition import is_shuffled
 from numeric.analytic.linalg.arithmetic import Arithmetic
 from numeric.analytic.linalg.arrays import Array, Scalar
-from numeric.analytic.models import BuiltinModel, Model, changes_with_k, unaveraged
+from numeric.analytic.models import BuiltinModel, Model
 from numeric.analytic.solvers.far_step import MomentKind, StateMoments
 from numeric.analytic.solvers.finite_step import MomentSequence, step
-from symbolic.model import Averaged, InputError, NoExactAnswerError, Problem, Scheme, Shuffle
+from symbolic.model import (
+    Averaged,
+    InputError,
+    NoExactAnswerError,
+    Problem,
+    Scheme,
+    Shuffle,
+    changes_with_k,
+    snapshot,
+    unaveraged,
+)
 
 from .epochs import Epoch
 from .system import System
@@ -51,7 +61,7 @@ class Dynamics:
             return self.constant
         if not self.rule_changes:
             return self.model.system(self.alpha(k), self._fixed_rule)
-        scheme = self._inner.at(k) if isinstance(self._inner, Scheme) else self.problem.step(k)[0]
+        scheme = snapshot(self._inner.at(k)) if isinstance(self._inner, Scheme) else self.problem.step(k)[0]
         system = self.model.system(self.alpha(k), scheme)
         if system.size != len(self._initial):
             raise InputError(f"The rule of step {k}, {scheme}, has another state than that of step 0. Keep one state.")

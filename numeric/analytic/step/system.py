@@ -31,6 +31,8 @@ class System:
     """About how many operations one call of `noise` takes."""
     symmetric: bool = False
     """Whether `delta` is diagonal and `noise` is self-adjoint."""
+    pairs: Array | None = None
+    """The `pair_change` of a symmetric system that stands in for one with momentum, in the long run only."""
 
     @property
     def size(self) -> int:
@@ -44,7 +46,7 @@ class System:
     def pair_change(self) -> Array:
         """For a diagonal `delta`, what the mean map adds to each entry of a second moment, relative to that entry."""
         rates = self.delta.diagonal()
-        return rates[:, None] + rates + rates[:, None] * rates
+        return rates[:, None] + rates + rates[:, None] * rates if self.pairs is None else self.pairs
 
     @cached_property
     def units(self) -> Array:
@@ -121,7 +123,8 @@ class System:
             return congruent(columns.T, self.noise(congruent(embedding, joint)))
 
         drift = None if self.drift is None else dot(columns.T, self.drift)
-        return replace(self, delta=congruent(columns.T, self.delta), drift=drift, noise=noise)
+        pairs = None if self.pairs is None else congruent(columns.T, self.pairs)
+        return replace(self, delta=congruent(columns.T, self.delta), drift=drift, noise=noise, pairs=pairs)
 
     def with_sum(self, size: int, accumulate: bool) -> System:
         """Return the system with the running sum of the first `size` entries put in front, or just their copy."""
