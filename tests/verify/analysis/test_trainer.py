@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import verify
-from symbolic import Dropout, FixedBatch, RandomStart
+from symbolic import Averaged, Dropout, FixedBatch, InputDropout, Momentum, RandomStart, ShuffledEpochs, WeightDecay
 from symbolic.model import InputError
 from verify.analysis.trainer.ranks import ReferenceRuns
 
@@ -67,6 +67,122 @@ def test_the_diagnosis(scheme, train, expected):
     result = verify.check_trainer(train, X, Y, scheme, ALPHA, STEPS, runs=600)
     assert (result.explanation or result.verdict) == expected, result
     assert result.matches == (expected == "agrees")
+
+
+def loop(fault="", start=None, size=4, epochs=3, lr=0.08, momentum=0, decay=0):
+    """A loop as in PyTorch: shuffled epochs, the mean of the squares, and SGD, with at most one fault."""
+
+    def train(seed):
+        rng = np.random.default_rng(seed)
+        beta = start(rng) if start else np.zeros(2)
+        gradient = velocity = squares = k = 0
+        order, permutation = np.arange(8), rng.permutation(8)
+        for _ in range(epochs):
+            orders = {"no shuffling": order, "shuffled once": permutation, "same permutation": order[permutation]}
+            order = orders.get(fault, rng.permutation(8))
+            for rows in order.reshape(-1, size):
+                x = X[rows] * (rng.random((size, 2)) < [1, 0.7]) / [1, 0.7] if fault == "dropout" else X[rows]
+                residuals = (
+                    (x @ beta)[:, None] - Y[rows] if fault == "broadcast loss" else (x @ beta - Y[rows])[:, None]
+                )
+                residuals = np.sign(residuals) if fault == "absolute loss" else residuals
+                gradient = gradient * (fault == "no zero_grad") + 2 * x.T @ residuals.mean(axis=1) / size
+                velocity, k = momentum * velocity + gradient + decay * beta, k + 1
+                step = velocity
+                if fault == "adaptive optimiser":
+                    squares = 0.999 * squares + 0.001 * gradient**2
+                    step = (1 - momentum) * velocity / (1 - momentum**k) / (np.sqrt(squares / (1 - 0.999**k)) + 1e-8)
+                beta = beta - lr * step
+        return beta[::-1] if fault == "coefficient order" else beta
+
+    return train
+
+
+def linear_layer(rng):
+    return rng.uniform(-1, 1, 2)
+
+
+def check(train, scheme="shuffle:4,mean", alpha=0.08, steps=6, **options):
+    return verify.check_trainer(train, X, Y, scheme, alpha, steps, convention="torch", runs=400, **options)
+
+
+@pytest.mark.parametrize("fault", ["no zero_grad", "broadcast loss", "no shuffling", "coefficient order"])
+def test_a_fault_of_the_loop_is_named_and_no_other(fault):
+    result = check(loop(fault))
+    assert (result.verdict, result.explanation, result.not_ruled_out) == ("disagrees", fault, [])
+
+
+def test_a_fault_is_named_under_momentum_and_decay():
+    result = check(loop("no zero_grad", momentum=0.5, decay=0.5), Momentum(WeightDecay(ShuffledEpochs(4), 0.5), 0.5))
+    assert result.explanation == "no zero_grad"
+
+
+def test_adam_is_named_also_from_a_start_that_was_not_stated():
+    result = check(loop("adaptive optimiser", linear_layer, momentum=0.9))
+    assert result.explanation == "adaptive optimiser"
+    assert 'beta0="torch"' in result.reason
+
+
+def test_a_fault_that_is_not_known_gets_no_cause():
+    result = check(loop("absolute loss"))
+    assert (result.verdict, result.explanation, result.not_ruled_out) == ("disagrees", None, [])
+    assert "step is" not in result.reason
+
+
+def test_the_start_of_a_linear_layer_is_named_and_can_be_stated():
+    train = loop(start=linear_layer, epochs=1, size=8)
+    assert check(train, "descent", steps=1).explanation == "start"
+    for beta0 in ("torch", RandomStart(np.zeros(2), np.eye(2) / 3)):
+        assert check(train, "descent", steps=1, beta0=beta0)
+    assert check(train, "descent", steps=1, beta0=RandomStart(np.zeros(2), np.eye(2))).verdict == "disagrees"
+
+
+def test_a_start_of_any_law_is_a_function_of_the_seed():
+    def skewed(rng):
+        return 0.3 * rng.exponential(size=2).cumsum()
+
+    def beta0(seed):
+        return skewed(np.random.default_rng(seed))
+
+    assert check(loop(start=skewed), beta0=beta0).verdict != "disagrees"
+    assert check(loop("no zero_grad", skewed), beta0=beta0).explanation == "no zero_grad"
+    for wrong, message in [(lambda seed: [1.0], r"beta0\(\d+\) must return 2"), ("keras", '"torch"')]:
+        with pytest.raises(InputError, match=message):
+            check(loop(), beta0=wrong)
+
+
+def test_a_trainer_that_returns_its_start_is_judged_given_that_start():
+    def with_start(train):
+        return lambda seed: np.float32([linear_layer(np.random.default_rng(seed)), train(seed)])
+
+    assert check(with_start(loop(start=linear_layer)), steps=[0, 6])
+    assert check(with_start(loop("no shuffling", linear_layer)), steps=[0, 6]).explanation == "no shuffling"
+    assert check(with_start(loop(start=linear_layer, size=8)), "descent", steps=[0, 3])
+    assert check(lambda seed: [[0.1, 0.3], loop(start=lambda rng: np.array([0.1, 0.3]))(seed)], steps=[0, 6])
+
+
+def test_the_orders_of_scikit_learn_are_not_fresh_shuffles():
+    train, stated = loop("same permutation", size=1, epochs=6, lr=0.02), {"alpha": 0.02, "steps": 48}
+    assert check(train, "sklearn", **stated).verdict != "disagrees"
+    assert check(train, "shuffle:1", **stated).explanation == "same permutation"
+
+
+def test_the_penalty_of_scikit_learn_spares_the_intercept():
+    train = loop("same permutation", size=1, epochs=2, lr=0.04, decay=np.array([0, 1]))
+    assert check(train, "sklearn:1", 0.04, 16).verdict != "disagrees"
+
+
+def test_dropout_on_the_inputs_that_is_switched_off():
+    scheme = InputDropout(ShuffledEpochs(4), [1, 0.7])
+    assert check(loop("dropout"), scheme).verdict != "disagrees"
+    assert check(loop(), scheme).explanation == "no dropout"
+
+
+def test_mistakes_go_inside_the_averaging():
+    def train(seed):
+        return np.mean([trainer(reused, steps=steps)(seed) for steps in range(4)], axis=0)
+
+    assert verify.check_trainer(train, X, Y, Averaged(Dropout(0.7)), ALPHA, 3, runs=400).explanation == "reused mask"
 
 
 def test_an_odd_scale_is_measured():

@@ -11,11 +11,14 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import pinv
+from scipy.special import chdtri
 
 from symbolic.model import Floats
 
 OVERFLOWED = 1e30
 """Stands for every entry of a run that diverged, which float32 does sooner than float64."""
+_TRUE_CAUSE_MISSED = 1e-3
 _FLOAT32 = float(np.finfo(np.float32).eps)
 
 
@@ -25,8 +28,8 @@ def capped(runs: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Statistics:
-    """A run's place along each principal axis of a law, its distance along each, and its distance over all."""
+class RunStatistics:
+    """The numbers by which runs are ranked: the place and the distance along each principal axis, and over all."""
 
     centre: Floats
     axes: Floats
@@ -35,7 +38,7 @@ class Statistics:
     """How far rounding may move each statistic."""
 
     @classmethod
-    def fitted(cls, pilot: Floats, rounding: Floats) -> Statistics:
+    def fitted(cls, pilot: Floats, rounding: Floats) -> RunStatistics:
         """Return the statistics that suit these runs, which must not be tested themselves."""
         centre = np.median(pilot, axis=0)
         # The floor keeps directions in which runs do not vary from magnifying rounding errors.
@@ -68,22 +71,67 @@ def rounding_of(runs: Floats, column_norms: Floats, steps: Floats) -> Floats:
     return np.asarray(_FLOAT32 * (4 + np.sqrt(steps))[:, None] * (sizes + shared) + 1e-30)
 
 
+def _effect_of_start(pilot: Floats) -> Floats:
+    """Return the slopes of the later steps on the start, of shape (d, later steps, d)."""
+    starts, later = pilot[:, 0], pilot[:, 1:].reshape(len(pilot), -1)
+    # Directions in which the starts differ by rounding alone explain nothing.
+    noise = 10 * _FLOAT32 * np.linalg.norm(starts)
+    slopes = pinv(starts - starts.mean(axis=0), atol=noise) @ (later - later.mean(axis=0))
+    return np.asarray(slopes.reshape(-1, *pilot[0, 1:].shape))
+
+
 class ReferenceRuns:
-    """Runs of a known law, ready for other runs to be ranked among them."""
+    """Runs of a known law, ready for other runs to be ranked among them.
+
+    If step 0 is recorded, runs are ranked by the part of their later steps that their start does not explain.
+    """
 
     def __init__(self, runs: Floats, column_norms: Floats, steps: Floats) -> None:
         pilot, rest = np.split(runs, [len(runs) // 5])
-        self.statistics = Statistics.fitted(pilot, rounding_of(pilot, column_norms, steps))
-        self._sorted = np.sort(self.statistics(rest).T, axis=1)
+        rounding = rounding_of(pilot, column_norms, steps)
+        self._effect_of_start = _effect_of_start(pilot) if steps[0] == 0 else None
+        if self._effect_of_start is not None:
+            rounding = rounding[1:] + rounding[0] + np.tensordot(rounding[0], np.abs(self._effect_of_start), 1)
+        self.statistics = RunStatistics.fitted(self._unexplained(pilot), rounding)
+        self._values = self._statistics_of(rest)
+        self._sorted = np.sort(self._values, axis=1)
 
     def gap(self, runs: Floats) -> float:
         """Return the largest distance of a share of pairs from 1/2 that rounding cannot explain: at most 1/2."""
-        gap = 0.0
-        for known, values, slack in zip(self._sorted, self.statistics(runs).T, self.statistics.slack, strict=True):
-            surely_above = np.searchsorted(known, values - slack, "left").mean() / len(known)
-            perhaps_above = np.searchsorted(known, values + slack, "right").mean() / len(known)
-            gap = max(gap, surely_above - 0.5, 0.5 - perhaps_above)
-        return float(gap)
+        surely_above, perhaps_above = self._shares(self._statistics_of(runs)).mean(axis=-1)
+        return float(max(0, surely_above.max() - 0.5, 0.5 - perhaps_above.min()))
+
+    def misfit(self, runs: Floats) -> float:
+        """Return Hotelling's T^2 of all ranks together. For runs of this law it is about chi-square distributed.
+
+        It is sharper than `gap`, but its rate of false alarms is only approximate, so it convicts no trainer.
+        """
+        ours, theirs = (self._shares(values).mean(axis=0) for values in (self._values, self._statistics_of(runs)))
+        difference = theirs.mean(axis=1) - ours.mean(axis=1)
+        # The ridge keeps statistics that repeat each other, or never vary, from magnifying a chance difference.
+        covariance = np.cov(ours) + np.eye(len(ours)) / 500
+        return float(difference @ np.linalg.solve(covariance, difference) / (1 / len(runs) + 1 / ours.shape[1]))
+
+    @property
+    def most_misfit(self) -> float:
+        """The misfit that runs of this law seldom exceed."""
+        return float(chdtri(len(self._sorted), _TRUE_CAUSE_MISSED))
+
+    def _statistics_of(self, runs: Floats) -> Floats:
+        return self.statistics(self._unexplained(runs)).T
+
+    def _unexplained(self, runs: Floats) -> Floats:
+        if self._effect_of_start is None:
+            return runs
+        return runs[:, 1:] - np.tensordot(runs[:, 0], self._effect_of_start, 1)
+
+    def _shares(self, values: Floats) -> Floats:
+        """Return for each statistic and run the share of our runs that lie below it: surely, and perhaps."""
+        counts = [
+            [np.searchsorted(known, each - slack, "left"), np.searchsorted(known, each + slack, "right")]
+            for known, each, slack in zip(self._sorted, values, self.statistics.slack, strict=True)
+        ]
+        return np.asarray(np.swapaxes(counts, 0, 1) / self._sorted.shape[1])
 
     def tolerance(self, runs: int, rate: float) -> float:
         """Return the gap that this many runs of the same law exceed with probability at most `rate`."""
@@ -93,5 +141,5 @@ class ReferenceRuns:
     def distance(self, runs: Floats) -> float:
         """Return how unlike the law these runs are in place and spread. Unlike `gap`, it keeps growing."""
         ours = np.quantile(self._sorted, [0.25, 0.5, 0.75], axis=1)
-        theirs = np.quantile(self.statistics(runs), [0.25, 0.5, 0.75], axis=0)
+        theirs = np.quantile(self._statistics_of(runs), [0.25, 0.5, 0.75], axis=1)
         return float(np.log1p(np.abs(ours - theirs)).mean())

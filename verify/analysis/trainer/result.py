@@ -12,6 +12,8 @@ from verify.analysis.display import latex_lines
 
 @dataclass(frozen=True, repr=False)
 class TrainerCheck:
+    """The answer of `check_trainer`: whether a trainer runs the stated scheme, and if not, why. True if it agrees."""
+
     verdict: Agreement
     reason: str
     explanation: str | None
