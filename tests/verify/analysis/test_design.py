@@ -82,6 +82,7 @@ NO_MEASUREMENTS = [
     ("userid", RNG.permutation(500)[:N]),
     ("store_id", COUNT % 5),
     ("order number", RNG.integers(10**4, 10**5, N)),
+    ("customer", RNG.integers(10**4, 10**5, N)),
     ("Unnamed: 0", COUNT % 20),
 ]
 
@@ -105,6 +106,7 @@ MEASUREMENTS = {
     "price index": RNG.permutation(200)[:N],
     "paid": RNG.permutation(200)[:N],
     "NO": RNG.permutation(200)[:N],
+    "rank": np.argsort(np.argsort(Y)) + 1,
     "has_id": COUNT % 2,
     "revenue": (5e9 + 3e8 * Y).round(),
     "Reynolds number": (5e4 + 1e3 * Y).round(),

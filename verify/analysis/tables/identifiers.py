@@ -19,7 +19,10 @@ _LABEL = re.compile(
     r"(row )?(index|idx)|level 0|row|rownames?|obs|record|serial( num(ber)?)?|case|num(ber)?|\w*nummer"
     r"|(.* )?(no|nr|key|code|#)|\w+(?<!ac|gr|um|qu|lu|ol|ip|al|ov|br|ro|ap|am)(?<![ab])id"
 )
-_NUMBERED = re.compile(r".* num(ber)?")
+_NUMBERED = re.compile(
+    r".* num(ber)?|account|acct|customer|client|user|member|employee|student|patient|subject|participant|sample|order"
+    r"|invoice|ticket|item|product|sku|ref|reference|phone"
+)
 _QUANTITY = re.compile(
     r"(.* )?(years?|yr|jahr|age|months?|weeks?|days?|hours?|minutes?|seconds?|time|dose|temp|temperature)( .*)?"
 )
@@ -66,9 +69,10 @@ def _kind(column: Column, entries: Floats, others: Sequence[Floats], target: Flo
     if not is_named and (_QUANTITY.fullmatch(words) or _UNIT.fullmatch(column.name)):
         return None
     if _counts_rows(values, distinct, is_named):
-        # Nobody squares a row number.
-        is_squared = not is_named and any(np.array_equal(each, entries**2) for each in others)
-        return None if is_squared else COUNTER
+        # Nobody squares a row number, and shuffled row numbers predict nothing, unlike ranks.
+        is_squared = any(np.array_equal(each, entries**2) for each in others)
+        is_rank = np.ptp(np.sign(np.diff(values))) and _predicts(entries, others, target)
+        return COUNTER if is_named or not (is_squared or is_rank) else None
     is_distinct = len(distinct) >= 0.8 * len(values)
     are_labels = is_distinct or distinct[0] >= _SHORT_CODE or np.mean(np.diff(values) == 1) >= _MOSTLY_BY_ONE
     if column.is_index or _IDENTIFIER.fullmatch(words) or (is_named and are_labels):

@@ -22,6 +22,7 @@ HARMLESS = 0.025
 """A mistake that shifts the ranks by less than this, or about 0.09 standard deviations, need not be ruled out."""
 _REFERENCE_RUNS = 10_000
 _SCREENING_RUNS = 400
+_COSTLY_RUN = 10_000
 # In units of chi-square: the lead that makes one fit clearly better, and what fitting a parameter may gain.
 _CLEAR_LEAD, _FITTED_HANDICAP = 12, 6
 
@@ -146,7 +147,9 @@ class TrainerDiagnosis:
 
     def _is_far(self, mistake: Mistake) -> bool:
         """Whether a few runs already rule the mistake out, which saves simulating it in full."""
-        return not self._passes(self._ranked(self._simulated(mistake.training, _SCREENING_RUNS)))
+        is_costly = len(self.meant.X) * self.meant.steps[-1] > _COSTLY_RUN
+        stages = (_SCREENING_RUNS // 8, _SCREENING_RUNS) if is_costly else (_SCREENING_RUNS,)
+        return not all(self._passes(self._ranked(self._simulated(mistake.training, runs))) for runs in stages)
 
     def _best_scale(self, base: Training) -> Mistake:
         trainer = self._ranked(np.resize(self._results, (max(10, len(self._results)), *self._results.shape[1:])))
