@@ -1,11 +1,16 @@
 """Every built-in scheme beside vectorised NumPy, on a tiny design and on one of the size of a real table."""
 
+from functools import partial
+
+import numpy as np
+
 import symbolic
 from benchmarks.peers import simulation as peers
 from benchmarks.simulation import P, case, work
 from tests.enumeration import DropConnect
 
 SIZES = [(3, 2, 2, 50_000), (1599, 12, 32, 1000)]
+KEPT_INPUTS = 0.8
 # The steps are chosen so that each case is about the same work.
 TOUCHED_NUMBERS = 6 * 10**7
 
@@ -57,8 +62,45 @@ def own_rules():
         yield case("a user's rule (minibatches)", OwnMinibatch(P), job, 2, jax=False)
 
 
+def input_dropout_fit(X, y):
+    return peers.dropout_fit(KEPT_INPUTS)(X, y) * KEPT_INPUTS
+
+
+def fresh_and_dropped_rows():
+    for n, d, size, steps, runs in (3, 2, 1, 200, 50_000), (1599, 12, 32, 100, 1000), (100_000, 50, 8, 500, 1000):
+        options = {"rows": size * d, "alpha": 0.02 / (size + d)}
+        job = work(n, d, peers.one_pass(size), steps, runs, **options)
+        yield case(f"one pass in batches of {size}", symbolic.OnePass(size), job, 2, jax=False)
+        how = "shuffled" if n < 10**4 else "with_replacement"
+        rows = symbolic.ShuffledEpochs(size) if how == "shuffled" else symbolic.FixedBatch(size, replace=True)
+        job = work(n, d, peers.input_dropout(KEPT_INPUTS, size, how), steps, runs, target=input_dropout_fit, **options)
+        title = f"input dropout on batches of {size}, {how.replace('_', ' ')}"
+        yield case(title, symbolic.InputDropout(rows, KEPT_INPUTS), job, 2, jax=False)
+    job = work(100, 10, peers.input_dropout_minibatch(KEPT_INPUTS, P), 50, 2000, rows=1000, target=input_dropout_fit)
+    yield case(
+        "input dropout on minibatches", symbolic.InputDropout(symbolic.Minibatch(P), KEPT_INPUTS), job, 2, jax=False
+    )
+
+
+def changing_weights():
+    for n, d, steps, runs in (3, 3, 5000, 1000), (100, 5, 1000, 10**4), (1599, 12, 2000, 1000):
+        weights = partial(fading_weights, np.linspace(0, 1, n))
+        job = work(n, d, peers.weighted_row(weights), steps, runs, rows=d)
+        yield case("one row with weights(k)", partial(weighted_rule, weights), job, 2, jax=False)
+
+
+def fading_weights(extra, k):
+    return 1 + extra / (k + 1)
+
+
+def weighted_rule(weights, k):
+    return symbolic.SingleRow("uniform", weights(k))
+
+
 def cases():
     yield from own_rules()
+    yield from fresh_and_dropped_rows()
+    yield from changing_weights()
     for title, scheme, descent in changing():
         yield case(title, scheme, work(3, 3, descent, 2000, 1000), 1, jax=False)
     for n, d, size, runs in SIZES:

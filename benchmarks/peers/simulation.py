@@ -114,6 +114,64 @@ def dropconnect(p):
     return prepare
 
 
+def input_dropout(p, size, how):
+    """Steps on the rows that `draws.<how>` lists, with a mask for each of their entries."""
+
+    def prepare(X, y):
+        def step(beta, draws):
+            rows = getattr(draws, how)(len(X), size)
+            batch = X.take(rows, axis=0)
+            batch *= draws.rng.random(batch.shape, np.float32) < p
+            residuals = y[:, 0].take(rows) - (batch @ (beta.T / p)[:, :, None])[..., 0]
+            return (residuals[:, None] @ batch)[:, 0].T / p
+
+        return step
+
+    return prepare
+
+
+def input_dropout_minibatch(p, p_rows):
+    def prepare(X, y):
+        def step(beta, draws):
+            thinned = X[..., None] * (draws.rng.random((*X.shape, draws.runs), np.float32) < p)
+            residuals = (y - np.einsum("ijr,jr->ir", thinned, beta / p)) * draws.bernoulli(p_rows, len(X))
+            return np.einsum("ijr,ir->jr", thinned, residuals) / p
+
+        return step
+
+    return prepare
+
+
+def one_pass(size):
+    """Steps on Gaussian rows z^T R, for the triangle R of [X, y] / sqrt(n), which is applied once to each side."""
+
+    def prepare(X, y):
+        root = np.linalg.qr(np.hstack([X, y]), mode="r") / np.sqrt(len(X))
+
+        def step(beta, draws):
+            z = draws.rng.standard_normal((size, len(root), draws.runs))
+            residuals = np.einsum("bir,ir->br", z, root[:, -1:] - root[:, :-1] @ beta)
+            return root[:, :-1].T @ np.einsum("bir,br->ir", z, residuals)
+
+        return step
+
+    return prepare
+
+
+def weighted_row(weights):
+    """Steps on one uniformly drawn row, times its entry in `weights(k)`."""
+
+    def prepare(X, y):
+        def step(beta, draws):
+            rows = draws.with_replacement(len(X), 1)[:, 0]
+            batch = X.take(rows, axis=0)
+            return batch.T * (weights(draws.k).take(rows) * (y[:, 0].take(rows) - np.einsum("rd,dr->r", batch, beta)))
+
+        return step
+
+    return prepare
+
+
 class NumpyDraws:
     xp = np
 

@@ -5,43 +5,52 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 
 import numba
 import numba.extending
 import numpy as np
 
-Kernel = Callable[..., Any]
-
-# Numba's own annotations describe neither these options nor how an intrinsic is called.
-_njit: Callable[..., Callable[[Kernel], Kernel]] = numba.njit
-intrinsic: Callable[[Kernel], Kernel] = numba.extending.intrinsic
+Kernel = Callable[..., object]
+Function = TypeVar("Function", bound=Kernel)
+Value = TypeVar("Value")
 
 # Without Numba's runtime, passing an array costs no reference counting.
-_OPTIONS: dict[str, Any] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, object] = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
-def part(function: Kernel) -> Kernel:
+def _compiled(function: Function, *signature: str, **options: bool) -> Function:
+    # Numba's own annotations describe neither these options nor that the function keeps its arguments.
+    njit = cast(Callable[..., Callable[[Function], Function]], numba.njit)
+    return njit(*signature, **_OPTIONS | options)(function)
+
+
+def intrinsic(returns: type[Value] | None) -> Callable[[Kernel], Callable[..., Value]]:
+    """Make a function for kernels, which `returns` such a value, from one that writes its LLVM code."""
+    return cast(Callable[[Kernel], Callable[..., Value]], numba.extending.intrinsic)
+
+
+def part(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _compiled(function, no_cpython_wrapper=True)
 
 
-def inlined(function: Kernel) -> Kernel:
+def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
-    return _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _compiled(function, no_cpython_wrapper=True, forceinline=True)
 
 
-def kernel(function: Kernel, *signature: str, **options: bool) -> Any:
+def kernel(function: Callable[..., Value], *signature: str, **options: bool) -> Callable[..., Value]:
     """Compile a function that Python calls, and cache it beside its source or else in the user's cache folder."""
     # Numba watches only the function's own file. The name, which keys the cache, stands for the files of its parts.
     function.__qualname__ += f"_{_VERSION}"
     try:
-        return _njit(*signature, cache=True, **_OPTIONS | options)(function)
+        return _compiled(function, *signature, cache=True, **options)
     except RuntimeError:
         # No folder can be written, so every process compiles for itself.
-        return _njit(*signature, **_OPTIONS | options)(function)
+        return _compiled(function, *signature, **options)
 
 
 def kernel_for(signature: str) -> Callable[[Kernel], Kernel]:
@@ -49,6 +58,6 @@ def kernel_for(signature: str) -> Callable[[Kernel], Kernel]:
     return lambda function: kernel(function, signature)
 
 
-def writable(value: Any) -> Any:
+def writable(value: Value) -> Value:
     """Return an argument for a kernel. An array from another process may be read-only, a new type to compile for."""
-    return value.copy() if isinstance(value, np.ndarray) and not value.flags.writeable else value
+    return cast(Value, value.copy()) if isinstance(value, np.ndarray) and not value.flags.writeable else value

@@ -10,22 +10,20 @@ from numpy.typing import NDArray
 
 from symbolic.model import Floats
 
-from .compiling import part
-from .randomness import Words, below, choose, first_lanes
-from .vectors import PACK, fill_pack, fma, load_pack, lowest_bit, prefetch, store, total
+from .compiling import inlined, part
+from .randomness import below, choose, first_lanes
+from .vectors import PACK, Words, fill_pack, fma, load_pack, local_array, lowest_bit, prefetch, store, total
 
 Indices = NDArray[np.uint32]
 
-GROUP = 4
-"""The rows that share each load of the point."""
+GROUP = 8
+"""The rows that share each load of the point. So many sums in flight keep the multipliers busy."""
 _CACHED_ENTRIES = 2**17
 
 
 @part
 def pick_kept(picked: Indices, counts: Indices, kept: Words, low: int, high: int, runs: int) -> None:
-    """List for each run the rows that its bits keep, from row `low` up to row `high`."""
-    for lane in range(runs):
-        counts[lane] = 0
+    """Add to each run's list the rows that its bits keep, from row `low` up to row `high`."""
     for i in range(low, high):
         word = kept[i] & first_lanes(runs)
         while word:
@@ -90,6 +88,29 @@ def join_runs(gradient: Floats, sums: Floats, scales: Floats, runs: int) -> None
             gradient[j, lane] = scale * sums[lane, j]
 
 
+@inlined
+def _add_group(sums: Floats, points: Floats, table: Floats, noise: Floats, rows: Indices, lane: int, size: int) -> None:
+    """Do `add_rows` for one run and at most `size` rows, a constant. The last row fills a short group, to no effect."""
+    places, dots, residuals = local_array(np.uintp(0)), local_array(0.0), local_array(0.0)
+    for i in range(size):
+        places[0, i] = rows[np.uintp(min(i, len(rows) - 1))]
+        store(dots, i, fill_pack(0.0))
+    for j in range(0, table.shape[1], PACK):
+        point = load_pack(points, (lane, j))
+        for i in range(size):
+            store(dots, i, fma(load_pack(table, (places[0, i], j)), point, load_pack(dots, i)))
+    for i in range(size):
+        residual = total(load_pack(dots, i))
+        if len(noise):
+            residual -= noise[places[0, i], lane]
+        residuals[0, i] = residual if i < len(rows) else 0.0
+    for j in range(0, table.shape[1], PACK):
+        entry = load_pack(sums, (lane, j))
+        for i in range(size):
+            entry = fma(load_pack(table, (places[0, i], j)), residuals[0, i], entry)
+        store(sums, (lane, j), entry)
+
+
 @part
 def add_rows(
     sums: Floats,
@@ -100,37 +121,30 @@ def add_rows(
     counts: Indices,
     runs: int,
     scattered: bool,
+    more_to_come: bool,
 ) -> None:
-    """Add x (x . beta - y - noise) to each run's sum, for each row x that it picked.
+    """Add x (x . beta - y - noise) to each run's sum, for each row x on its list, and take these off the list.
 
-    If the rows are scattered over a large table, those of the next run are fetched meanwhile.
+    If more rows are to come, a short last group waits for them. If the rows are scattered over a large table, those of
+    the next run are fetched meanwhile.
     """
-    width, far = table.shape[1], scattered and table.size > _CACHED_ENTRIES
+    far = scattered and table.size > _CACHED_ENTRIES
     for lane in range(runs):
-        last = int(counts[lane]) - 1
-        for slot in range(0, last + 1, GROUP):
+        count = int(counts[lane])
+        end = count - count % GROUP if more_to_come else count
+        for slot in range(0, end, GROUP):
             if far and lane + 1 < runs:
-                for ahead in range(slot, min(slot + GROUP, last + 1)):
-                    for j in range(0, width, PACK):
+                for ahead in range(slot, min(slot + GROUP, end)):
+                    for j in range(0, table.shape[1], PACK):
                         prefetch(table, (picked[lane + 1, np.uintp(ahead)], j))
-            # A short group repeats its last row, with a residual of zero.
-            a, b = picked[lane, np.uintp(slot)], picked[lane, np.uintp(min(slot + 1, last))]
-            c, e = picked[lane, np.uintp(min(slot + 2, last))], picked[lane, np.uintp(min(slot + 3, last))]
-            dot_a = dot_b = dot_c = dot_e = fill_pack(0.0)
-            for j in range(0, width, PACK):
-                point = load_pack(points, (lane, j))
-                dot_a = fma(load_pack(table, (a, j)), point, dot_a)
-                dot_b = fma(load_pack(table, (b, j)), point, dot_b)
-                dot_c = fma(load_pack(table, (c, j)), point, dot_c)
-                dot_e = fma(load_pack(table, (e, j)), point, dot_e)
-            r_a, r_b, r_c, r_e = total(dot_a), total(dot_b), total(dot_c), total(dot_e)
-            if len(noise):
-                r_a, r_b = r_a - noise[a, lane], r_b - noise[b, lane]
-                r_c, r_e = r_c - noise[c, lane], r_e - noise[e, lane]
-            if slot + 3 > last:
-                r_b, r_c, r_e = r_b if slot + 1 <= last else 0.0, r_c if slot + 2 <= last else 0.0, 0.0
-            for j in range(0, width, PACK):
-                entry = fma(load_pack(table, (a, j)), r_a, load_pack(sums, (lane, j)))
-                entry = fma(load_pack(table, (b, j)), r_b, entry)
-                entry = fma(load_pack(table, (c, j)), r_c, entry)
-                store(sums, (lane, j), fma(load_pack(table, (e, j)), r_e, entry))
+            rows = picked[lane, slot:end]
+            if len(rows) > GROUP // 2:
+                _add_group(sums, points, table, noise, rows, lane, GROUP)
+            elif len(rows) > 1:
+                _add_group(sums, points, table, noise, rows, lane, GROUP // 2)
+            else:
+                _add_group(sums, points, table, noise, rows, lane, 1)
+        if more_to_come:
+            for slot in range(GROUP):
+                picked[lane, slot] = picked[lane, np.uintp(end + slot)]
+        counts[lane] = count - end

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.model import Floats
 
 from .compiling import inlined, kernel, part
-from .vectors import LANES, PACK, aligned_zeros, any_bit, fill_pack, floor, load_pack, store, where, whole_packs
+from .vectors import (
+    LANES,
+    PACK,
+    Vector,
+    Words,
+    aligned_zeros,
+    any_bit,
+    fill_pack,
+    floor,
+    load_pack,
+    store,
+    where,
+    whole_packs,
+)
 
-Words = NDArray[np.uint64]
+_State = tuple[Vector, Vector, Vector, Vector]
 
 ALL_BITS = np.uint64(2**64 - 1)
 _NO_BITS, _HALF, _LOW_HALF = np.uint64(0), np.uint64(32), np.uint64(2**32 - 1)
@@ -24,7 +35,7 @@ _USUAL_DIGITS = 11
 
 def new_streams(rng: np.random.Generator) -> Words:
     """Return the state of the generators, a column each, seeded from `rng`."""
-    streams = aligned_zeros((4, PACK), np.uint64)
+    streams = aligned_zeros((4, PACK)).view(np.uint64)
     streams[:3] = rng.bit_generator.random_raw((3, PACK))
     return streams
 
@@ -40,26 +51,31 @@ def probability_row(probabilities: Floats | float) -> Floats:
 
 
 def choice_tables(probabilities: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Return the cumulative probabilities, and where a search in them starts for each of 2^m equal intervals."""
-    cumulative = np.cumsum(probabilities)
-    cumulative /= cumulative[-1]
-    intervals = max(_LEAST_GUIDE, 8 << len(cumulative).bit_length())
-    return cumulative, np.searchsorted(cumulative, np.arange(intervals) / intervals, side="right")
+    """Return each row's cumulative probabilities, and where a search in them starts for 2^m equal intervals."""
+    cumulative = np.cumsum(probabilities, axis=1)
+    cumulative /= cumulative[:, -1:]
+    rows, size = cumulative.shape
+    # A fine guide saves a mispredicted branch, which pays only if many steps share it.
+    intervals = max(_LEAST_GUIDE, 8 << size.bit_length()) if rows == 1 else 2 << size.bit_length()
+    # A search passes over an entry in every interval that starts at it or beyond.
+    first_passed = np.ceil(cumulative * intervals).astype(np.intp) + (intervals + 1) * np.arange(rows)[:, None]
+    passed = np.bincount(first_passed.ravel(), minlength=rows * (intervals + 1)).reshape(rows, -1)
+    return cumulative, passed[:, :-1].cumsum(axis=1)
 
 
 @inlined
-def _load_state(streams: Words) -> Any:
+def _load_state(streams: Words) -> _State:
     return load_pack(streams, 0), load_pack(streams, 1), load_pack(streams, 2), load_pack(streams, 3)
 
 
 @inlined
-def _save_state(streams: Words, state: Any) -> None:
+def _save_state(streams: Words, state: _State) -> None:
     for row in range(4):
         store(streams, row, state[row])
 
 
 @inlined
-def _next_words(state: Any) -> Any:
+def _next_words(state: _State) -> tuple[Vector, _State]:
     a, b, c, counter = state
     words = a + b + counter
     return words, (b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + words, counter + 1)
@@ -113,20 +129,20 @@ def draw_mask(streams: Words, probabilities: Floats, words: Words, mask: Floats)
 
 
 @inlined
-def first_lanes(runs: int) -> Any:
+def first_lanes(runs: int) -> np.uint64:
     """Return the word with a bit for each of the first `runs` lanes."""
     return ALL_BITS >> np.uint64(LANES - runs)
 
 
 @inlined
-def below(word: np.uint64, bound: int) -> Any:
+def below(word: np.uint64, bound: int) -> np.uint64:
     """Return floor(bound * word / 2^64), for a bound below 2^32: each value has its probability to within 2^-64."""
     scale = np.uint64(bound)
     return ((word >> _HALF) * scale + (((word & _LOW_HALF) * scale) >> _HALF)) >> _HALF
 
 
 @inlined
-def choose(word: np.uint64, cumulative: Floats, guide: NDArray[np.intp]) -> Any:
+def choose(word: np.uint64, cumulative: Floats, guide: NDArray[np.intp]) -> np.uint64:
     """Return an index with the law of `choice_tables`."""
     uniform = np.int64(word >> np.uint64(11)) * 2.0**-53
     index = np.uintp(guide[below(word, len(guide))])

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from numeric.simulation.tally import MAGNIFICATION, NEEDS_MAGNIFYING
@@ -12,11 +10,11 @@ from symbolic.model import Floats
 from .compiling import inlined, kernel, part
 from .randomness import first_lanes
 from .side_by_side import combination
-from .vectors import LANES, fill_lanes, first, fma, load_lanes, store, total, where
+from .vectors import LANES, Vector, fill_lanes, first, fma, load_lanes, store, total, where
 
 
 @inlined
-def _add(sums: Floats, place: int, values: Any, live: np.uint64, opening: bool) -> None:
+def _add(sums: Floats, place: int, values: Vector, live: np.uint64, opening: bool) -> None:
     if opening:
         sums[0, place] = first(values)
     differences = where(live, values - sums[0, place], 0.0)

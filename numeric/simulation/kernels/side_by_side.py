@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.model import Floats
 
 from .compiling import inlined, part
-from .randomness import Words, choose
-from .vectors import LANES, fill_half, fill_lanes, fma, load_half, load_lanes, store, where
+from .randomness import choose
+from .vectors import LANES, Vector, Words, fill_half, fill_lanes, fma, load_half, load_lanes, store, where
 
 
 @inlined
-def combination(start: Any, weights: Floats, tile: Floats, low: int, high: int) -> Any:
+def combination(start: Vector, weights: Floats, tile: Floats, low: int, high: int) -> Vector:
     """Return start plus the sum of weights[j] * tile[j] over low <= j < high."""
     for j in range(low, high):
         start = fma(load_lanes(tile, j), weights[np.uintp(j)], start)
@@ -74,35 +72,56 @@ def masked_rows_gradient(
             store(gradient, j, entry)
 
 
-@part
-def picked_rows_gradient(
-    gradient: Floats,
-    point: Floats,
-    table: Floats,
-    noise: Floats,
-    picked: NDArray[np.uint32],
-    length: int,
-    scales: Floats,
-    rows: Floats,
-) -> None:
-    """Set gradient to the scaled sum of x (x . point - y - noise) over the first `length` rows x that each run picked.
+@inlined
+def dot(left: Floats, right: Floats, length: int) -> Vector:
+    """Return for each run the product of its first `length` entries in two tiles."""
+    product = fill_lanes(0.0)
+    for j in range(length):
+        product = fma(load_lanes(left, j), load_lanes(right, j), product)
+    return product
 
-    The runs' rows are copied side by side into `rows`, which pays if they are few or short.
-    """
+
+@part
+def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[np.uint32], slot: int) -> None:
+    """Copy the row of [X, y + noise] that each run picked beside those of the others. That pays for few, short rows."""
+    for j in range(len(rows)):
+        for lane in range(LANES):
+            rows[j, lane] = table[picked[lane, slot], j]
+    if len(noise):
+        for lane in range(LANES):
+            rows[len(rows) - 1, lane] += noise[picked[lane, slot], lane]
+
+
+@inlined
+def spread_row(rows: Floats, table: Floats, noise: Floats, i: int, kept: np.uint64) -> None:
+    """Copy row i of [X, y + noise] to each run that keeps it. For the others its part of X is zero."""
+    d = len(rows) - 1
+    for j in range(d):
+        store(rows, j, where(kept, fill_lanes(table[i, j]), 0.0))
+    store(rows, d, load_lanes(noise, i) + table[i, d] if len(noise) else fill_lanes(table[i, d]))
+
+
+@inlined
+def add_row(gradient: Floats, point: Floats, rows: Floats, scales: Floats) -> None:
+    """Add the scaled x (x . point - y) to each run's gradient, for its row [x, y] in `rows`."""
     d = len(point)
-    for slot in range(length):
-        for j in range(d + 1):
-            for lane in range(LANES):
-                rows[j, lane] = table[picked[lane, slot], j]
-        if len(noise):
-            for lane in range(LANES):
-                rows[d, lane] += noise[picked[lane, slot], lane]
-        prediction = fill_lanes(0.0)
-        for j in range(d):
-            prediction = fma(load_lanes(rows, j), load_lanes(point, j), prediction)
-        residual = (prediction - load_lanes(rows, d)) * load_lanes(scales, 0)
-        for j in range(d):
-            store(gradient, j, fma(load_lanes(rows, j), residual, load_lanes(gradient, j) if slot else fill_lanes(0.0)))
+    residual = (dot(rows, point, d) - load_lanes(rows, d)) * load_lanes(scales, 0)
+    for j in range(d):
+        store(gradient, j, fma(load_lanes(rows, j), residual, load_lanes(gradient, j)))
+
+
+@part
+def times_triangle(product: Floats, triangle: Floats, tile: Floats) -> None:
+    """Set product to R tile, for an upper triangular R."""
+    for i in range(len(triangle)):
+        store(product, i, combination(fill_lanes(0.0), triangle[i], tile, i, triangle.shape[1]))
+
+
+@part
+def times_transposed_triangle(product: Floats, triangle: Floats, tile: Floats) -> None:
+    """Set product to R^T tile, for an upper triangular R."""
+    for j in range(triangle.shape[1]):
+        store(product, j, combination(fill_lanes(0.0), triangle[:, j], tile, 0, min(j + 1, len(triangle))))
 
 
 @part

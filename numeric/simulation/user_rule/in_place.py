@@ -28,10 +28,10 @@ def call_into(out: Floats, operation: Operation, arguments: Sequence[Floats]) ->
     """Return the call that sets `out` to operation(*arguments), for whatever the arguments hold by then."""
     if out.shape[2] % LANES == 0 and all(map(_fits_kernels, arguments)):
         if operation in _ENTRYWISE:
-            operands = (np.broadcast_to(argument, (*out.shape[:2], argument.shape[2])) for argument in arguments)
-            return partial(arithmetic.entrywise, _ENTRYWISE[operation], *operands, out)
+            left, right = (np.broadcast_to(argument, (*out.shape[:2], argument.shape[2])) for argument in arguments)
+            return partial(arithmetic.entrywise, _ENTRYWISE[operation], left, right, out)
         if operation is batched.product and not _suits_blas(*arguments):
-            return partial(arithmetic.matrix_product, *arguments, out)
+            return partial(arithmetic.matrix_product, arguments[0], arguments[1], out)
     if isinstance(operation, np.ufunc):
         return partial(operation, *arguments, out)
     if operation is batched.product and arguments[0].shape[2] == out.shape[1] == 1:

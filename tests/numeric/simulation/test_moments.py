@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from numeric import moments, simulate
-from numeric.simulation.kernels.stepping import GradientMethod
+from numeric.simulation.kernels.arguments import GradientMethod
 from symbolic import model
 from tests.cases import CASES
 from tests.enumeration import enumerate_moments, random_instance

@@ -5,8 +5,9 @@ from fractions import Fraction
 import numba
 import numpy as np
 import pytest
+from scipy import stats
 
-from numeric.simulation.kernels import randomness
+from numeric.simulation.kernels import normals, randomness
 from numeric.simulation.kernels.vectors import LANES, PACK
 
 
@@ -43,14 +44,26 @@ def test_bits_are_independent_across_lanes_words_and_calls():
     assert np.abs(scores.T @ scores / 10_000 - np.eye(bits.shape[1])).max() * 100 < 5.7
 
 
-def test_bounded_numbers_and_choices_follow_their_definitions():
+@pytest.mark.parametrize("steps", [1, 2])
+def test_bounded_numbers_and_choices_follow_their_definitions(steps):
     @numba.njit
     def draws(word, bound, cumulative, guide):
         return randomness.below(word, bound), randomness.choose(word, cumulative, guide)
 
-    cumulative, guide = randomness.choice_tables(np.array([0, 0.1, 1e-4, 0, 0.8999, 0]))
+    laws = np.array([[1, 0, 0, 0, 0, 0], [0, 0.1, 1e-4, 0, 0.8999, 0]])
+    cumulative, guide = (table[-1] for table in randomness.choice_tables(laws[-steps:]))
     for word in [0, 2**64 - 1, int(0.10005 * 2**64), *np.random.SFC64(3).random_raw(200).tolist()]:
         place, choice = draws(np.uint64(word), 2**32 - 5, cumulative, guide)
         assert place == word * (2**32 - 5) >> 64
         assert choice == sum(Fraction(word >> 11, 2**53) >= edge for edge in cumulative)
         assert choice in (1, 2, 4)
+
+
+def test_normal_numbers_are_the_box_muller_transform_of_their_words_to_rounding():
+    words, drawn = np.empty((2000, LANES), np.uint64), np.empty((2000, LANES))
+    normals.draw_normals(randomness.new_streams(np.random.default_rng(4)), words.ravel(), drawn)
+    radius = np.sqrt(-2 * np.log((words[::2] | 1) / 2.0**64)) * np.where(words[1::2] & 1, -1, 1)
+    angle = np.pi * (words[1::2] / 2.0**64 - 0.5)
+    np.testing.assert_allclose(drawn[::2], radius * np.cos(angle), rtol=0, atol=1e-14)
+    np.testing.assert_allclose(drawn[1::2], radius * np.sin(angle), rtol=0, atol=1e-14)
+    assert stats.kstest(drawn.ravel(), "norm").pvalue > 0.001

@@ -82,7 +82,7 @@ def _with_probability(patch, change):
     def changed(law):
         return replace(law, p=change(law.p)) if isinstance(getattr(law, "p", None), sp.Expr) else law
 
-    wrap(patch, compiled, "_probabilities", lambda f, laws: f(list(map(changed, laws))))
+    wrap(patch, compiled, "_probabilities", lambda f, laws, *a: f(list(map(changed, laws)), *a))
 
 
 def simulation_biased_mask(patch):
