@@ -1,20 +1,23 @@
 """numeric.moments and max_step beside the dense and iterative methods that SciPy offers."""
 
+from contextlib import suppress
+
 import numpy as np
 from scipy import linalg
 from threadpoolctl import threadpool_limits
 
 import numeric
 from benchmarks.case import Case
-from symbolic import Minibatch
+from symbolic import FixedBatch, InputDropout, Minibatch, Momentum, PrecisionError
 
-P = 0.3
+P, MOMENTUM = 0.3, 0.9
+CURVE = range(10, 1001, 10)
 
 
-def instance(n, d):
-    """Return X, y and a step of half the size that is known to be stable."""
+def instance(n, d, spread=1):
+    """Return X, y and a step of half the size that is known to be stable. The columns' scales differ by `spread`."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((n, d))
+    X = rng.standard_normal((n, d)) / np.geomspace(1, spread, d)
     y = X @ rng.standard_normal(d) + rng.standard_normal(n)
     return X, y, 1 / (P * np.linalg.eigvalsh(X.T @ X)[-1] + (1 - P) * np.einsum("ij,ij->i", X, X).max())
 
@@ -91,6 +94,30 @@ def lyapunov_limit(X, y, alpha):
             return limit
 
 
+def recursion(X, y, alpha, steps, momentum=0):
+    """Return A_k at the rising `steps`, one step at a time in the eigenbasis, where alpha is a function of k."""
+    values, vectors = np.linalg.eigh(X.T @ X)
+    rows, rates = X @ vectors, P * values
+    target = rows.T @ y / values
+    residual, mean, velocity = y - rows @ target, -target, 0 * target
+    second, cross, squares, found = np.outer(mean, mean), 0 * vectors, 0 * vectors, []
+    for k in range(steps[-1]):
+        losses = residual * (residual - 2 * (rows @ mean)) + np.einsum("ij,ij->i", rows @ second, rows)
+        noise, step = row_noise(rows, losses), alpha(k)
+        if momentum:  # cross is E[e vᵀ] and squares is E[v vᵀ], for the velocity v.
+            half = momentum * rates[:, None] * cross + (np.outer(rates, rates) * second + noise) / 2
+            squares = momentum**2 * squares + half + half.T
+            cross = momentum * cross + second * rates
+            second, cross = second - step * (cross + cross.T) + step**2 * squares, cross - step * squares
+        else:
+            second = np.outer(1 - step * rates, 1 - step * rates) * second + step**2 * noise
+        velocity = momentum * velocity + rates * mean
+        mean = mean - step * velocity
+        if k + 1 in steps:
+            found.append(vectors @ second @ vectors.T)
+    return found
+
+
 def close(ours, theirs):
     return np.abs(ours - theirs).max() < 1e-9 * np.abs(theirs).max()
 
@@ -112,6 +139,58 @@ def threshold_case(n, d, peer=None, label="", **target):
     )
 
 
+def steps_case(n, d, steps=(1000,), spread=1, momentum=0, falling=False, **target):
+    X, y, alpha = instance(n, d, spread)
+    scheme = Momentum(Minibatch(P), momentum) if momentum else Minibatch(P)
+
+    def schedule(k):
+        return alpha * (1 - momentum) / (1 + falling * k / 50)
+
+    def ours():
+        result = numeric.moments(X, y, scheme, schedule if falling else schedule(0))
+        return [result.second_moment(k) for k in steps]
+
+    work = ["`second_moment(1000)`" if len(steps) == 1 else f"a curve of {len(steps)} steps up to {steps[-1]:,}"]
+    work += ["momentum"] * bool(momentum) + ["a falling step size"] * falling + [f"{n:,}×{d:,}"]
+    work += [f"columns {spread}-fold apart"] * (spread > 1)
+    peers = {"the NumPy recursion in the eigenbasis": lambda: recursion(X, y, schedule, steps, momentum)}
+    return Case(", ".join(work), ours, peers, lambda *both: all(map(close, *both)), warm=False, **target)
+
+
+def near_threshold_case(n, d, distance):
+    X, y, _ = instance(n, d)
+    alpha = numeric.max_step(X, Minibatch(P)) * (1 - distance)
+
+    def limit_or_refusal():
+        with suppress(PrecisionError):
+            numeric.moments(X, y, Minibatch(P), alpha).limit()
+
+    work = f"`limit()` or its refusal, {distance:g} below the threshold, {n:,}×{d:,}"
+    return Case(work, limit_or_refusal, seconds=3, warm=False)
+
+
+def far_cases():
+    for n, d in [(5000, 100), (10_000, 200)]:
+        yield steps_case(n, d, speed_up=5)
+        yield steps_case(n, d, CURVE, speed_up=5)
+    yield steps_case(5000, 100, CURVE, spread=300, speed_up=5)
+    yield steps_case(5000, 100, momentum=MOMENTUM, speed_up=2)
+    yield steps_case(5000, 100, falling=True, speed_up=2)
+    heavy_ball, (X, y, alpha) = Momentum(Minibatch(P), MOMENTUM), instance(5000, 100, spread=300)
+    yield Case(
+        "`second_moment(10**5)`, momentum, 5,000×100, columns 300-fold apart",
+        lambda: numeric.moments(X, y, heavy_ball, alpha * (1 - MOMENTUM)).second_moment(10**5),
+        seconds=5,
+        warm=False,
+    )
+    broad = instance(10_000, 200)[0]
+    yield Case("`max_step`, momentum, 10,000×200", lambda: numeric.max_step(broad, heavy_ball), seconds=5, warm=False)
+    yield near_threshold_case(500, 60, 1e-7)
+    yield near_threshold_case(1000, 50, 1e-10)
+    tall, masked = instance(40_000, 12), InputDropout(FixedBatch(32), 0.8)
+    yield Case("`limit()`, input dropout, 40,000×12", lambda: numeric.moments(*tall[:2], masked, 1e-3).limit())
+
+
 def cases():
     numeric.max_step([[1]], Minibatch(P))
     yield limit_case(500, 100, kronecker_limit, "dense d²×d² Cholesky", speed_up=100)
@@ -128,3 +207,4 @@ def cases():
         lambda: numeric.moments(X, y, Minibatch(P), alpha * 1e-9).second_moment(10**9),
         seconds=2,
     )
+    yield from far_cases()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from symbolic.model import Problem
@@ -17,19 +17,28 @@ from .solvers.long_run import AMPLE_MARGIN
 
 Query = Callable[[Engine], Any]
 
+_LEAST_TRUSTED_STEP, _LAST_TRUSTED_STEP = 20, 10**5
+"""Before these steps a second run costs less than the test of stability. After them, rounding errors add up."""
+
 
 class Answers:
     """The answers about one problem, each computed by one engine per arithmetic and checked by comparing them.
 
-    `like` holds answers about the same data, whose decompositions of X are shared.
+    `like` holds answers about the same data, whose decompositions of X are shared. Engines keep their work so far,
+    so answers that share anything take turns among threads.
     """
 
     def __init__(self, problem: Problem, digits: object, checked: bool, like: Answers | None = None) -> None:
         self.problem = problem
         self._design: Design = like._design if like else Design(problem.X, exact=digits is not None)
         self._models: dict[Arithmetic, Model] = like._models if like else {}
+        self._lock: threading.RLock = like._lock if like else threading.RLock()
         self._engines: dict[Arithmetic, Engine] = {}
+        self._remembered: dict[str, Any] = {}
         self.precision = Precision(self._design, digits, checked)
+
+    def __reduce__(self) -> tuple[type[Answers], tuple[Problem, int | None, bool]]:
+        return Answers, (self.problem, self.precision.digits, self.precision.checked)
 
     def engine(self, arithmetic: Arithmetic = PLAIN) -> Engine:
         if arithmetic not in self._engines:
@@ -41,7 +50,16 @@ class Answers:
 
     def of(self, what: str, question: Query, **options: Any) -> Any:
         """Return the answer to a question; the options are those of Precision.answer."""
-        return self.precision.answer(what, lambda arithmetic: question(self.engine(arithmetic)), **options)
+        with self._lock:
+            return self.precision.answer(what, lambda arithmetic: question(self.engine(arithmetic)), **options)
+
+    def remembered(self, what: str, answer: Callable[[], Any]) -> Any:
+        """Return a copy of an answer that is computed only once."""
+        with self._lock:
+            if what not in self._remembered:
+                self._remembered[what] = answer()
+            value = self._remembered[what]
+        return value.copy() if hasattr(value, "copy") else value
 
     def of_mean(self, what: str, question: Query) -> Any:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_target)
@@ -54,18 +72,25 @@ class Answers:
     def of_loss(self, what: str, question: Query, **options: Any) -> Any:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_loss, **options)
 
-    def at_last_precision(self, question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:
-        """Return arrays that are not unique, and so cannot be compared, at the precision of the latest answer."""
-        with self.precision.last.active():
-            arrays = question(self.engine(self.precision.last))
-        return [None if array is None else self.precision.export(array) for array in arrays]
+    def not_unique(self, checked: Callable[[], object], question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:
+        """Return arrays that cannot be compared between runs, at the precision that a `checked` answer needs."""
+        with self._lock:
+            checked()
+            with self.precision.last.active():
+                arrays = question(self.engine(self.precision.last))
+            return [None if array is None else self.precision.export(array) for array in arrays]
 
-    def target(self) -> Any:
-        return self.of("The target", lambda engine: engine.coordinates.target[:, 0], trusted=self.is_well_posed)
+    def target(self, **options: Any) -> Any:
+        return self.of(
+            "The target", lambda engine: engine.coordinates.target[:, 0], trusted=self.is_well_posed, **options
+        )
 
-    @cached_property
+    @property
     def margin(self) -> Any:
         """A number that is positive exactly if the step is stable."""
+        return self.remembered("margin", self._margin)
+
+    def _margin(self) -> Any:
         return self.of(
             "The distance to the threshold",
             lambda engine: engine.long_run.margin,
@@ -81,3 +106,10 @@ class Answers:
 
     def is_safely_stable(self) -> bool:
         return self.is_well_posed() and self.margin >= AMPLE_MARGIN
+
+    def is_safe_step(self, k: int) -> bool:
+        """Return whether step k is known to be accurate in float64: rounding errors start small and do not grow."""
+        engine = self.engine()
+        if engine.dynamics.scheduled or not _LEAST_TRUSTED_STEP <= k <= _LAST_TRUSTED_STEP:
+            return False
+        return self.is_safely_stable() and engine.is_above_rounding(k)

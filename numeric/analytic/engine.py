@@ -55,6 +55,12 @@ class Engine:
         beta = self.coordinates.target + dot(self.coordinates.lift, state.coefficients)
         return self.lifted(state.second) + self.coordinates.inputs.covariance(beta)
 
+    def target_covariance(self) -> Array:
+        return self.coordinates.inputs.covariance(self.coordinates.target)
+
+    def kernel_projection(self) -> Array:
+        return self.coordinates.kernel @ self.coordinates.kernel.T
+
     @cached_property
     def target_loss(self) -> Scalar:
         coordinates = self.coordinates
@@ -114,6 +120,12 @@ class Engine:
     def is_well_posed(self) -> bool:
         """Whether the same goes for the target and the residual: neither is lost in the rounding of y."""
         return self.is_well_conditioned and bool(1e-6 * self._fitted_loss < self.target_loss < 1e6 * self._fitted_loss)
+
+    def is_above_rounding(self, k: int) -> bool:
+        """Return whether the second moment at step k dwarfs the rounding errors of the target and of the start."""
+        coordinates = self.coordinates
+        given = sum(largest(coordinates.inputs.product(a, a)) for a in (coordinates.target, coordinates.inputs.start))
+        return bool(largest(self.lifted(self.second(k))) > 1e-8 * given)
 
     @property
     def rounding_of_loss(self) -> float:

@@ -9,12 +9,12 @@ import numpy as np
 
 from symbolic.model import (
     Bernoulli,
-    Multinomial,
     NoExactAnswerError,
     Numbers,
+    OneOf,
     Problem,
     Scheme,
-    Subset,
+    Shuffle,
     changes_with_k,
     unaveraged,
 )
@@ -116,12 +116,8 @@ class BuiltinModel:
 def _samples_alike(parts: SchemeParts) -> bool:
     """Return whether the scheme has the eigenbasis and the target of plain gradient descent."""
     law = parts.rows
-    alike = (
-        law is None
-        or isinstance(law, Subset | Multinomial)
-        or (isinstance(law, Bernoulli) and not isinstance(law.p, Numbers))
-    )
-    return alike and parts.dropout is None and parts.gradient_mask is None and parts.decay == 0
+    weighs_rows = isinstance(law, OneOf | Shuffle) or (isinstance(law, Bernoulli) and isinstance(law.p, Numbers))
+    return not (weighs_rows or parts.dropout or parts.gradient_mask or parts.input_dropout) and parts.decay == 0
 
 
 class ScheduledModel:

@@ -12,10 +12,10 @@ import flint
 import mpmath
 import numpy as np
 
-from symbolic.model import LimitError, PrecisionError, whole_number
+from symbolic.model import LimitError, PrecisionError, whole_number, working_precision
 
 from .linalg.arithmetic import Arithmetic, Float64
-from .linalg.arrays import Array, Scalar, largest
+from .linalg.arrays import Array, Scalar, largest, to_floats
 from .linalg.design import Design
 from .linalg.krylov import Stalled
 from .linalg.multiprecision import Multiprecision
@@ -72,6 +72,7 @@ class Precision:
         sign_only: bool = False,
         trusted: Callable[[], bool] = bool,
         negligible: Callable[[], float] = float,
+        large_tolerance: float = _LARGE_TOLERANCE,
     ) -> Any:
         """Return what `compute` gives, as floats or mpmath numbers, or raise PrecisionError.
 
@@ -93,7 +94,7 @@ class Precision:
                 if not self._small and trusted():
                     return self.export(value)
             error, absolute = self._disagreement(value, compute, is_moment)
-            if error <= (0.1 if sign_only else _SMALL_TOLERANCE if self._small else _LARGE_TOLERANCE):
+            if error <= (0.1 if sign_only else _SMALL_TOLERANCE if self._small else large_tolerance):
                 return self.export(value)
         try:
             return self.export(self._raise_precision(what, compute, is_moment, sign_only))
@@ -161,10 +162,9 @@ class Precision:
         """Return a result as users get it: a float or an array, or with `digits` an mpmath number or matrix."""
         value = np.asarray(value)
         if self.digits is None:
-            if value.dtype == object:
-                value = np.array([float(flint.arb(entry)) for entry in value.flat]).reshape(value.shape)
+            value = to_floats(value)
             return value + 0.0 if value.ndim else float(value)
-        with mpmath.workprec(self._first_bits - 48):
+        with working_precision(self._first_bits - 48):
             entries = [mpmath.mpf(tuple(map(int, flint.arf(entry).man_exp()))) for entry in value.flat]
             if not value.ndim:
                 return entries[0]

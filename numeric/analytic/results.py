@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import mpmath
@@ -41,7 +41,10 @@ class CriticalMode:
 
 
 class Moments:
-    """The moments of e_k = beta_k − target. Each is computed when it is asked for, and is accurate or refused."""
+    """The moments of e_k = beta_k − target. Each is computed when it is asked for, and is accurate or refused.
+
+    Every array that it returns is the caller's own. It can be pickled, and used by several threads.
+    """
 
     def __init__(self, answers: Answers) -> None:
         self._answers, self.problem, self.digits = answers, answers.problem, answers.precision.digits
@@ -55,26 +58,25 @@ class Moments:
             problem = replace(problem, scheme=old.scheme)
         return Moments(Answers(problem, self.digits, self._answers.precision.checked, like=self._answers))
 
-    @cached_property
+    @property
     def target(self) -> Any:
         """The point that the mean approaches; over the noise or a random start, its expectation."""
-        return self._answers.target()
+        return self._answers.remembered("target", self._answers.target)
 
-    @cached_property
+    @property
     def target_covariance(self) -> Any:
         """Cov(target), which is zero given y and a fixed start."""
-        return self._answers.of_moment(
-            "Cov(target)", lambda engine: engine.coordinates.inputs.covariance(engine.coordinates.target)
-        )
+        checked = partial(self._answers.of_moment, "Cov(target)", Engine.target_covariance)
+        return self._answers.remembered("target covariance", checked)
 
-    @cached_property
+    @property
     def kernel(self) -> Any:
         """An orthonormal basis, as columns, of the directions that the data leave open."""
-        # A basis is not unique, so it is the projection on it that is checked.
-        self._answers.of(
-            "The kernel", lambda engine: engine.coordinates.kernel @ engine.coordinates.kernel.T, is_moment=True
+        answers = self._answers
+        checked = partial(answers.of, "The kernel", Engine.kernel_projection, is_moment=True)
+        return answers.remembered(
+            "kernel", lambda: answers.not_unique(checked, lambda engine: (engine.coordinates.kernel,))[0]
         )
-        return self._answers.at_last_precision(lambda engine: (engine.coordinates.kernel,))[0]
 
     @property
     def rank(self) -> int:
@@ -92,7 +94,11 @@ class Moments:
     def second_moment(self, k: int) -> Any:
         """Return E[e_k e_kᵀ]."""
         k = whole_number(k, "k")
-        return self._answers.of_moment(f"The second moment at k={k}", lambda engine: engine.lifted(engine.second(k)))
+        return self._answers.of_moment(
+            f"The second moment at k={k}",
+            lambda engine: engine.lifted(engine.second(k)),
+            trusted=partial(self._answers.is_safe_step, k),
+        )
 
     def cross_moment(self, k: int) -> Any:
         """Return E[e_k rᵀ], of shape (d, n), for the residual r = y − X target."""
@@ -114,7 +120,11 @@ class Moments:
                 trusted=self._answers.is_safely_stable,
             )
         step = whole_number(k, "k")
-        return self._answers.of_loss(f"The excess loss at k={k}", lambda engine: engine.loss(engine.second(step)))
+        return self._answers.of_loss(
+            f"The excess loss at k={k}",
+            lambda engine: engine.loss(engine.second(step)),
+            trusted=partial(self._answers.is_safe_step, step),
+        )
 
     def mean_excess_loss(self, k: int) -> Any:
         """Return |X E[e_k]|² / 2."""
@@ -183,8 +193,7 @@ class Moments:
 
     def critical_mode(self) -> CriticalMode:
         """Return what sets the threshold. Where the top eigenvalue is repeated, it is one of the eigenmatrices."""
-        self.max_step()
-        return CriticalMode(*self._answers.at_last_precision(Engine.critical_mode))
+        return CriticalMode(*self._answers.not_unique(self.max_step, Engine.critical_mode))
 
     def operator(self, A: object) -> Any:
         """Return S_lin(A) = E[(I − αH) A (I − αH)ᵀ], for a symmetric A."""

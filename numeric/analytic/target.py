@@ -11,6 +11,9 @@ from symbolic.model import Floats, Problem
 from .answers import Answers
 from .engine import Engine
 
+_TOLERANCE = 1e-5
+"""How far a large problem's perturbed run may move the target: a simulation's own rounding errors are of that kind."""
+
 
 @dataclass(frozen=True)
 class TargetMap:
@@ -30,8 +33,10 @@ def target_map(problem: Problem) -> TargetMap:
     noisy = getattr(problem.y, "sigma", 0) != 0
     of_start = None if problem.start_covariance is None else answers.of("The target", _of_start, is_moment=True)
     return TargetMap(
-        answers.target(),
-        answers.of("The target", _of_noise, trusted=answers.is_well_posed) if noisy else None,
+        answers.target(large_tolerance=_TOLERANCE),
+        answers.of("The target", _of_noise, trusted=answers.is_well_posed, large_tolerance=_TOLERANCE)
+        if noisy
+        else None,
         of_start if np.any(of_start) else None,
     )
 

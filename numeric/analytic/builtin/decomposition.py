@@ -13,17 +13,15 @@ from numeric.analytic.linalg.arrays import Array, Scalar
 from symbolic import model
 from symbolic.model import Law, Numbers, Scheme
 
-_MASKED = (
+_SAMPLING_ROWS = (
     model.GradientDescent,
     model.Minibatch,
     model.FixedBatch,
     model.SingleRow,
     model.ShuffledEpochs,
-    model.Dropout,
-    model.DropoutMinibatch,
-    model.SimplifiedDropout,
-    model.SingleColumn,
+    model.OnePass,
 )
+_MASKING_COLUMNS = (model.Dropout, model.DropoutMinibatch, model.SimplifiedDropout, model.SingleColumn)
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class SchemeParts:
     """A built-in scheme as the laws of its masks, its momentum and its weight decay.
 
     Its gradient is C D Xᵀ W (X D beta − y), with the masks W of `rows`, D of `dropout` and C of `gradient_mask`.
+    With `input_dropout`, each entry of X has a mask of its own. A normal law for `rows` means fresh Gaussian rows.
     """
 
     rows: Law | None = None
@@ -41,11 +40,13 @@ class SchemeParts:
     """The decay that is added to the gradient."""
     outer_decay: sp.Expr = sp.S.Zero
     """The decay that bypasses the velocity."""
+    input_dropout: model.Bernoulli | None = None
 
     @property
     def samples_rows_alone(self) -> bool:
         """Whether the gradient is a weighted sum of the gradients of the rows of X."""
-        return self.dropout is None and self.gradient_mask is None
+        masks_columns = self.dropout or self.gradient_mask or self.input_dropout
+        return not masks_columns and not isinstance(self.rows, model.Normal)
 
     @property
     def decay(self) -> sp.Expr:
@@ -102,7 +103,13 @@ def parts_of(scheme: Scheme, X: Numbers) -> SchemeParts | None:
         else:
             break
         scheme = scheme.scheme
-    if type(scheme) not in _MASKED:
+    input_dropout = None
+    if type(scheme) is model.InputDropout:
+        input_dropout, scheme = model.Bernoulli(X.shape[1], scheme.p), scheme.scheme
+    if type(scheme) in _SAMPLING_ROWS:
+        rows = next(iter(scheme.masks(*X.shape).values()), None)
+        return SchemeParts(rows, None, None, momentum, inner, outer, input_dropout)
+    if input_dropout or type(scheme) not in _MASKING_COLUMNS:
         return None
     laws = scheme.masks(*X.shape)
     columns = laws.get("D")
@@ -156,6 +163,8 @@ def weights_of(law: Law | None, arithmetic: Arithmetic) -> Weights:
         weights = arithmetic.array(law.weights)
         mean = arithmetic.array(law.probabilities) * weights
         return Weights(one, mean, mean * weights, -one)
+    if isinstance(law, model.Normal):
+        return alike(Fraction(law.rows, law.columns), Fraction(law.columns, law.rows), Fraction(-1, law.rows))
     if isinstance(law, model.Subset | model.Multinomial | model.Shuffle) and law.size > 1:
         n, size = law.size, law.count
         spread = Fraction(1, size) * (1 if isinstance(law, model.Multinomial) else Fraction(n - size, n - 1))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from numeric.analytic.linalg.arithmetic import Arithmetic
-from numeric.analytic.linalg.arrays import Array, Scalar, dot
+from numeric.analytic.linalg.arrays import Array, Scalar, dot, row_products
 from numeric.analytic.linalg.design import Design
 from numeric.analytic.step.inputs import Directions, Inputs
 from symbolic.model import LimitError, Problem
@@ -140,6 +140,18 @@ class BuiltinCoordinates:
         """Return y − X target for a block of rows."""
         response = self.inputs.full_response(block)
         return response * 0 if self.fits_exactly else response - dot(self.X(block), self.target)
+
+    @cached_property
+    def full_gradient_at_target(self) -> Array:
+        return -sum(dot(self.X(block).T, self.residual(block)) for block in self.design.blocks)
+
+    @cached_property
+    def squared_residuals(self) -> Array:
+        return np.concatenate([self.inputs.squares(self.residual(block), block) for block in self.design.blocks])
+
+    @cached_property
+    def squared_row_lengths(self) -> Array:
+        return np.concatenate([row_products(X, X) for X in map(self.X, self.design.blocks)])
 
     @cached_property
     def metric(self) -> Array:

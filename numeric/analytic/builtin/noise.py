@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from scipy import linalg
 
 from numeric.analytic.linalg.arrays import (
     Array,
@@ -22,42 +23,53 @@ from numeric.analytic.linalg.arrays import (
     plus_transpose,
     row_products,
 )
+from numeric.analytic.linalg.memoised import MemoisedMap
 from numeric.analytic.linalg.rank_one import RankOneSum
 
 from .decomposition import Weights
 from .eigenbasis import BuiltinCoordinates
 from .sampling import MeanGradient
 
+_LEAST_ROWS_TO_MEMOISE = 400
 
-class RowNoise:
-    """The gradient's covariance from row weights of variances v_i: Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ."""
 
-    def __init__(self, coordinates: BuiltinCoordinates, variance: Array) -> None:
-        self._coordinates, self._variance = coordinates, variance
-        self._sum = RankOneSum(self._terms, coordinates.design.n, coordinates.size, repeats=True)
-        self._misfit = coordinates.design.kept(self._misfit_form)
+class _RowSum:
+    """The base of the sums over rows x_i and their misfits, in the eigenbasis or else in the user's coordinates."""
+
+    def __init__(self, coordinates: BuiltinCoordinates, in_eigenbasis: bool) -> None:
+        self._coordinates, self.count = coordinates, coordinates.design.n
+        self._rows = coordinates.rows if in_eigenbasis else coordinates.X
+        self._size = coordinates.size if in_eigenbasis else coordinates.design.d
 
     def _misfit_form(self, block: int) -> Array:
         coordinates = self._coordinates
-        return np.hstack(
-            [coordinates.rows(block), -coordinates.residual(block)[:, : coordinates.inputs.response_columns]]
-        )
+        return np.hstack([self._rows(block), -coordinates.residual(block)[:, : coordinates.inputs.response_columns]])
 
-    def _terms(self, extended: bool) -> Iterator[tuple[Array, Array, Array]]:
+
+class RowNoise(_RowSum):
+    """The gradient's covariance from row weights of variances v_i: Σ_i v_i E[(x_iᵀ beta − y_i)²] x_i x_iᵀ."""
+
+    def __init__(self, coordinates: BuiltinCoordinates, variance: Array, in_eigenbasis: bool = True) -> None:
+        super().__init__(coordinates, in_eigenbasis)
+        self._variance, self._misfit = variance, coordinates.design.kept(self._misfit_form)
+        self._sum = RankOneSum(self.terms, self.count, self._size, repeats=True)
+
+    def terms(self, extended: bool) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield blocks of the rows, of their misfits as forms, and of their variances."""
         for block in self._coordinates.design.blocks:
-            misfit = self._misfit(block) if extended else self._coordinates.rows(block)
-            yield misfit[:, : self._coordinates.size], misfit, self._coordinates.design.part(self._variance, block)
+            misfit = self._misfit(block) if extended else self._rows(block)
+            yield misfit[:, : self._size], misfit, self._coordinates.design.part(self._variance, block)
 
     @cached_property
     def _from_orthogonal_noise(self) -> Array:
         coordinates = self._coordinates
         return sum(
             dot(rows.T * (coordinates.inputs.orthogonal_variance(block) * variance), rows)
-            for block, (rows, _, variance) in zip(coordinates.design.blocks, self._terms(False), strict=True)
+            for block, (rows, _, variance) in zip(coordinates.design.blocks, self.terms(False), strict=True)
         )
 
     def __call__(self, joint: Array) -> Array:
-        coordinates, size = self._coordinates, self._coordinates.size
+        coordinates, size = self._coordinates, self._size
         if joint.shape[-1] == size:
             return self._sum(joint)
         used = size + (0 if coordinates.fits_exactly else coordinates.inputs.response_columns)
@@ -65,6 +77,56 @@ class RowNoise:
         if coordinates.inputs.has_orthogonal_noise:
             noise = noise + joint[..., size : size + 1, size : size + 1] * self._from_orthogonal_noise
         return noise
+
+    @cached_property
+    def along_run(self) -> Callable[[Array], Array]:
+        return memoised(self, self._coordinates)
+
+
+class GaussianRowNoise(_RowSum):
+    """The sum of RowNoise at variance one, for n Gaussian rows and labels with the second moments of the data."""
+
+    def __init__(self, coordinates: BuiltinCoordinates, in_eigenbasis: bool = True) -> None:
+        super().__init__(coordinates, in_eigenbasis)
+        self.gram = cache(self._gram)
+
+    def _gram(self, extended: bool) -> Array:
+        forms = map(self._misfit_form if extended else self._rows, self._coordinates.design.blocks)
+        return sum(dot(form.T, form) for form in forms)
+
+    @cached_property
+    def _orthogonal_variance(self) -> Scalar:
+        coordinates = self._coordinates
+        return sum(coordinates.inputs.orthogonal_variance(block).sum() for block in coordinates.design.blocks)
+
+    def __call__(self, joint: Array) -> Array:
+        size = self._size
+        gram = self.gram(joint.shape[-1] > size)
+        joint = joint[..., : len(gram), : len(gram)]
+        loss = (joint * gram).sum(axis=(-2, -1), keepdims=True)
+        if len(gram) > size and self._coordinates.inputs.has_orthogonal_noise:
+            loss = loss + joint[..., size : size + 1, size : size + 1] * self._orthogonal_variance
+        return (loss * gram[:size, :size] + 2 * congruent(gram[:size], joint)) / self.count
+
+
+def is_worth_memoising(coordinates: BuiltinCoordinates) -> bool:
+    """Return whether a sum over the rows costs far more than looking its result up."""
+    n, size = coordinates.design.n, coordinates.size
+    return coordinates.arithmetic.slowdown == 1 and n >= _LEAST_ROWS_TO_MEMOISE and n * size * size >= 2e6
+
+
+def memoised(noise: Callable[[Array], Array], coordinates: BuiltinCoordinates) -> Callable[[Array], Array]:
+    """Return a noise operator for the steps of a run, accurate relative to the loss of each step."""
+    inputs, basis, size = coordinates.inputs, coordinates.basis, coordinates.size
+    losses: Array = sum(np.square(coordinates.residual(block)).sum(axis=0) for block in coordinates.design.blocks)
+    if inputs.has_orthogonal_noise:
+        losses[0] += sum(inputs.orthogonal_variance(block).sum() for block in coordinates.design.blocks)
+    if (penalty := coordinates.gradient.penalty) is not None:
+        losses = losses + penalty @ np.square(coordinates.target)
+    directions = np.eye(size)[: basis.rank] if coordinates.modal else basis.vectors.T
+    whitening = linalg.block_diag(np.sqrt(basis.eigenvalues)[:, None] * directions, np.diag(np.sqrt(losses)))
+    # A perturbed run remembers more coarsely, so that the comparison of runs also shows this error.
+    return MemoisedMap(noise, whitening, size, 1e-10 if coordinates.arithmetic.seed else 1e-11)
 
 
 @dataclass(frozen=True)
@@ -107,22 +169,13 @@ class SampledRows:
         """Whether S_0 is the sum over rows alone. Under decay the mean gradient at the target has a part in it."""
         return bool(self.coordinates.ridge == 0 or self.weights.coupling == 0)
 
-    def squared_residuals(self) -> Array:
-        coordinates = self.coordinates
-        return np.concatenate(
-            [coordinates.inputs.squares(coordinates.residual(block), block) for block in coordinates.design.blocks]
-        )
-
     def ceiling(self) -> Array:
         """Return a diagonal that the noise of the identity is below: no row is longer than the longest."""
-        coordinates, design, mean = self.coordinates, self.coordinates.design, self.weights.mean
+        coordinates, mean = self.coordinates, self.weights.mean
         ratios = (
             self.variance if mean is None else self.variance / np.where(mean == 0, coordinates.arithmetic.one, mean)
         )
-        longest = max(
-            (row_products(X, X) * design.part(ratios, block)).max()
-            for block, X in zip(design.blocks, map(coordinates.X, design.blocks), strict=True)
-        )
+        longest = (coordinates.squared_row_lengths * ratios).max()
         return coordinates.eigenvalues * (
             longest + coordinates.eigenvalues * self.gain * self.gain * self.weights.coupling
         )

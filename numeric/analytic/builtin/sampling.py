@@ -26,10 +26,14 @@ class MeanGradient:
         self.arithmetic, self.design, self.X, self.parts = arithmetic, design, X, parts
         self.weights = weights_of(parts.gradient_mask or parts.rows, arithmetic)
         self.row_weights = None if parts.gradient_mask else self.weights.mean
-        self.left = self.right = self.penalty = self.dropped = None
+        self.left = self.right = self.penalty = self.dropped = self.odds = None
         if parts.dropout:
             self.right, self.dropped = keep_and_drop(parts.dropout, arithmetic)
             self.left, self.penalty = self.right, self.right * self.dropped * self.gram.diagonal()
+        elif parts.input_dropout:
+            kept, dropped = keep_and_drop(parts.input_dropout, arithmetic)
+            self.odds = dropped / kept
+            self.penalty = self.odds * self.gram.diagonal()
         elif parts.gradient_mask and self.weights.mean is not None:
             # Only zero columns have weight zero here, and any weight serves for those.
             self.left = np.where(self.weights.mean == 0, self.weights.level, self.weights.mean)
@@ -59,7 +63,7 @@ class MeanGradient:
     @property
     def uniform(self) -> bool:
         """Whether E[H] is a multiple of XᵀX."""
-        return self.row_weights is None and self.left is None
+        return self.row_weights is None and self.left is None and self.penalty is None
 
     def basis(self) -> GramSpectrum:
         if self.parts.gradient_mask:

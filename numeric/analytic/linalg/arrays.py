@@ -74,6 +74,12 @@ def row_products(a: Array, b: Array) -> Array:
     return np.einsum("...j,...j->...", a, b)
 
 
+def kronecker(factors: Array, matrices: Array) -> Array:
+    """Return the Kronecker product of `factors` with each matrix."""
+    size = len(factors) * matrices.shape[-1]
+    return (factors[:, None, :, None] * matrices[..., None, :, None, :]).reshape(*matrices.shape[:-2], size, size)
+
+
 def plus_transpose(matrices: Array) -> Array:
     return matrices + matrices.mT
 
@@ -89,15 +95,21 @@ def packed_size(size: _Size) -> _Size:
     return size * (size + 1) // 2
 
 
+@lru_cache(maxsize=16)
+def _places(size: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return where each free entry lies in the flattened matrix, and which free entry lies at each place of it."""
+    rows, columns = triangle(size)
+    free = np.empty((size, size), dtype=np.intp)
+    free[rows, columns] = free[columns, rows] = np.arange(len(rows))
+    return rows * size + columns, free
+
+
 def pack(matrices: Array) -> Array:
     """Return the free entries of symmetric matrices."""
-    rows, columns = triangle(matrices.shape[-1])
-    return matrices[..., rows, columns]
+    size = matrices.shape[-1]
+    return matrices.reshape(*matrices.shape[:-2], size * size).take(_places(size)[0], axis=-1)
 
 
 def unpack(entries: Array, size: int) -> Array:
     """Return the symmetric matrices with these free entries."""
-    rows, columns = triangle(size)
-    matrices = np.empty((*entries.shape[:-1], size, size), dtype=entries.dtype)
-    matrices[..., rows, columns] = matrices[..., columns, rows] = entries
-    return matrices
+    return entries.take(_places(size)[1], axis=-1)

@@ -24,7 +24,7 @@ def tolerance_of(arithmetic: Arithmetic) -> Scalar:
     return arithmetic.eps * (2**14 if arithmetic.seed else 2**8)
 
 
-def _orthogonalised(vector: Array, basis: Array) -> tuple[Array, Array]:
+def orthogonalised(vector: Array, basis: Array) -> tuple[Array, Array]:
     """Return the part of `vector` outside the orthonormal rows of `basis`, and its coordinates along them."""
     along = basis @ vector
     vector = vector - along @ basis
@@ -68,7 +68,7 @@ def gmres_cycle(
     basis[0] = left = residual / misfit[0]
     rotations: list[tuple[Scalar, Scalar]] = []
     for j in range(length):
-        vector, column = _orthogonalised(apply(basis[j]), basis[: j + 1])
+        vector, column = orthogonalised(apply(basis[j]), basis[: j + 1])
         remainder = arithmetic.norm(vector)
         for i, (cosine, sine) in enumerate(rotations):
             column[i : i + 2] = cosine * column[i] + sine * column[i + 1], cosine * column[i + 1] - sine * column[i]
@@ -112,7 +112,7 @@ def top(arithmetic: Arithmetic, operator: LinearMap, start: Array, entrywise: Ar
         if used == _SUBSPACE:
             basis[0], images[0], projected[0, 0], used = vector, image, value, 1
         direction = residual / (max(value, entrywise.max()) + error - entrywise.ravel())
-        direction = _orthogonalised(direction / arithmetic.norm(direction), basis[:used])[0]
+        direction = orthogonalised(direction / arithmetic.norm(direction), basis[:used])[0]
         if arithmetic.norm(direction) < 1e-4:
             direction = residual
     raise Stalled

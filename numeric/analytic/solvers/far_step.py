@@ -13,7 +13,7 @@ from numeric.analytic.linalg.powers import MatrixPowers, Power
 from numeric.analytic.step.inputs import Inputs
 from numeric.analytic.step.system import System
 
-from .contour import APPLICATIONS, Contour
+from . import contour
 
 MomentKind = Literal["mean", "total", "central"]
 
@@ -32,8 +32,10 @@ class StateMoments:
 class FarStepMethod(ABC):
     """A way to get the moments after k steps of one system without taking each step."""
 
-    shortest = 1
-    """The fewest steps for which it beats stepping, once it is set up."""
+    @staticmethod
+    def serves(system: System, k: int, stepping_cost: float) -> bool:
+        """Return whether it gives step k for less than `stepping_cost` operations, once it is set up."""
+        return True
 
     @abstractmethod
     def __init__(self, system: System, inputs: Inputs, kind: MomentKind, origin: StateMoments) -> None: ...
@@ -135,12 +137,14 @@ class RepeatedSquaring(FarStepMethod):
 class ContourIntegral(FarStepMethod):
     """The moments of a large system at a far step, with the second one from a contour integral."""
 
-    shortest = APPLICATIONS
+    @staticmethod
+    def serves(system: System, k: int, stepping_cost: float) -> bool:
+        return k >= contour.first_step(system) and stepping_cost > contour.cost(system)
 
     def __init__(self, system: System, inputs: Inputs, kind: MomentKind, origin: StateMoments) -> None:
         self._inputs, self._kind, self._mean = inputs, kind, MeanPowers(system, inputs, kind, origin)
         total = origin.second + self._left_out(origin.coefficients)
-        self._contour = Contour(system, inputs, origin.coefficients, total)
+        self._contour = contour.Contour(system, inputs, origin.coefficients, total)
 
     def _left_out(self, coefficients: Array) -> Array:
         return self._inputs.product(coefficients, coefficients) if self._kind == "central" else 0

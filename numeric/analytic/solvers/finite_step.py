@@ -18,22 +18,29 @@ SystemSchedule = Callable[[int], tuple[System, float]]
 MAX_SQUARED = 2700
 """The most unknowns in a recursion that is squared."""
 _PREFER_CONTOUR = 1500
+_MODAL_CARRY = 300  # What a step without noise is worth for each entry, where it needs no matrix product.
 _CALL = 3e6  # What Python's share of a step is worth in operations.
 
 
 def step(system: System, inputs: Inputs, kind: MomentKind, state: StateMoments) -> StateMoments:
-    coefficients, second = system.step_mean(state.coefficients), state.second
-    if kind == "total":
-        joint = inputs.joint(second, state.coefficients)
-        second = system.carry(joint) + system.noise(joint)
-    elif kind == "central":
-        joint = inputs.joint(second + inputs.product(state.coefficients, state.coefficients), state.coefficients)
-        second = system.carry(second) + system.noise(joint)
-    return StateMoments(coefficients, second)
+    before, second = state.coefficients, state.second
+    if kind == "mean":
+        return StateMoments(system.step_mean(before))
+    total = second if kind == "total" else second + inputs.product(before, before)
+    if system.gradient:
+        beta = system.gradient.beta
+        noise = system.gradient.from_beta(inputs.joint(total[beta, beta], before[beta]), along_run=True)
+    else:
+        noise = system.noise(inputs.joint(total, before))
+    carried = system.carry(inputs.joint(second, before) if kind == "total" and system.drift is not None else second)
+    return StateMoments(system.step_mean(before), carried + noise)
 
 
 def _step_cost(system: System, kind: MomentKind) -> float:
-    return _CALL + (system.size**2 if kind == "mean" else system.cost + 4 * system.size**3) * system.arithmetic.slowdown
+    size, gradient = system.size, system.gradient
+    noise = gradient.cost_along_run if gradient else system.cost
+    carry = size * size * (min(4 * size, _MODAL_CARRY) if gradient and gradient.modal else 4 * size)
+    return _CALL + (size * size if kind == "mean" else noise + carry) * system.arithmetic.slowdown
 
 
 def _most_steps(system: System, kind: MomentKind) -> int:
@@ -89,33 +96,29 @@ class _Segment:
             return self._state
         if self._method is None and k > 1 and (method := self._choose_method(k)):
             self._method = method(self.system, self._inputs, self._kind, self._origin)
-        if self._method is not None and k - self._k >= self._method.shortest:
+        if self._method is not None and self._method.serves(self.system, k, self._stepping_cost(k)):
             self._k, self._state = k, self._method.at(k)
+        if k - self._k > (most := _most_steps(self.system, self._kind)):
+            raise LimitError(
+                f"With a state of {self.system.size} numbers, second moments go up to {most:,} steps at a time; "
+                f"got {k - self._k:,}. Ask for a smaller k, for mean(k), or for limit()."
+            )
         while self._k < k:
             self._k, self._state = self._k + 1, step(self.system, self._inputs, self._kind, self._state)
             self._steps_taken += 1
         return self._state
 
+    def _stepping_cost(self, k: int) -> float:
+        return min(k - self._k, 1e200) * _step_cost(self.system, self._kind)
+
     def _choose_method(self, k: int) -> type[FarStepMethod] | None:
         """Return a way to reach k at once, if it costs less than the steps that have been and would be taken."""
-        system, steps, slowdown = self.system, k - self._k, self.system.arithmetic.slowdown
+        system, arithmetic, stepping = self.system, self.system.arithmetic, self._stepping_cost(k)
         if self._kind == "mean":
-            return MeanPowers if steps > 4 else None
-        budget = system.arithmetic.budget
+            return MeanPowers if k - self._k > 4 else None
         size = RepeatedSquaring.unknowns(system, self._inputs, self._kind)
-        one_step, most = _step_cost(system, self._kind), _most_steps(system, self._kind)
-        squaring = 5 * _CALL + (size * system.cost / 8 + 2 * size**3 * math.log2(k)) * slowdown
-        if size > _PREFER_CONTOUR and system.symmetric and system.drift is None and slowdown == 1:
-            if min(steps, most) >= ContourIntegral.shortest:
-                return ContourIntegral
-        elif size <= MAX_SQUARED and squaring <= min(budget, (self._steps_taken + steps) * one_step):
-            return RepeatedSquaring
-        if steps > most:
-            raise LimitError(
-                f"With a state of {system.size} numbers, second moments go up to {most:,} steps at a time; "
-                f"got {steps:,}. Ask for a smaller k, for mean(k), or for limit()."
-            )
-        return None
-
-
-Path = MomentSequence
+        if size > _PREFER_CONTOUR and ContourIntegral.serves(system, k, stepping):
+            return ContourIntegral
+        squaring = 5 * _CALL + (size * system.cost / 8 + 2 * size**3 * math.log2(k)) * arithmetic.slowdown
+        stepping += self._steps_taken * _step_cost(system, self._kind)
+        return RepeatedSquaring if size <= MAX_SQUARED and squaring <= min(arithmetic.budget, stepping) else None

@@ -75,7 +75,7 @@ class RowSolver:
         """Return the solution for the noise of the joint moment `at_target`, which often is a sum over rows too."""
         if not self._noise.residuals_are_the_source:
             return self(self._noise(at_target))
-        return self._spread_solution(self._noise.variance * self._lengths * self._noise.squared_residuals())
+        return self._spread_solution(self._noise.variance * self._lengths * self._noise.coordinates.squared_residuals)
 
     def _image(self, rows: _Rows, parts: Array, second: Array) -> Array:
         return self._nearly_solve(parts - self._gains * rows.measure(second))

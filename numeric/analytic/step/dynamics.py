@@ -42,7 +42,7 @@ class Dynamics:
         self.scheduled = self.rule_changes or problem.scheduled
         self.epoch = None
         if isinstance(model, BuiltinModel) and isinstance(scheme, Scheme) and is_shuffled(scheme, problem.X):
-            [law] = scheme.masks(problem.n, problem.d).values()
+            law = model.step.parts.rows
             assert isinstance(law, Shuffle)
             self.epoch = Epoch(model.step, law)
         self._sequences: dict[MomentKind, MomentSequence] = {}

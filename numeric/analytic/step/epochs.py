@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from numeric.analytic.builtin.input_dropout import InputDropoutNoise, RowProducts
 from numeric.analytic.builtin.system import BuiltinStep, stacked
-from numeric.analytic.linalg.arrays import Array, Scalar, dot
+from numeric.analytic.linalg.arrays import Array, Scalar, dot, plus_transpose
 from symbolic.model import NoExactAnswerError, Shuffle
 
-from .system import System
+from .system import GradientNoise, System
 
 _MAX_OPERATIONS = 4e10
 _MAX_ENTRIES = 3e7
@@ -27,6 +28,7 @@ class Epoch:
 
     def __init__(self, step: BuiltinStep, law: Shuffle) -> None:
         self._step, self._coordinates, self._arithmetic, self._n = step, step.coordinates, step.arithmetic, law.size
+        self._masks_inputs = step.parts.input_dropout is not None
         self._batches = law.batches if law.size <= _MAX_ROWS else None
         self.length = law.size // law.count if law.last == "drop" else -(-law.size // law.count)
 
@@ -37,21 +39,30 @@ class Epoch:
             operations += transitions * entries * (size + 8) * 4 + math.comb(n, length) * _CALL
             used += length
             most = max(most, math.comb(n, used))
-        slowdown = max(1, self._arithmetic.slowdown / 20)
+        slowdown = max(1, self._arithmetic.slowdown / 20) * (8 if self._masks_inputs else 1)
         if self._batches is None or operations * slowdown > _MAX_OPERATIONS or most * entries > _MAX_ENTRIES:
             raise TooManyOrders(
                 f"Shuffled epochs have exact moments for about a dozen rows and a few columns; got {n} rows and "
                 f"{self._coordinates.design.d} columns. Use numeric.simulate."
             )
 
-    def _batch(self, rows: Array, weight: Scalar, alpha: Scalar, residual: Array | None) -> System:
-        step, coordinates = self._step, self._coordinates
+    def _batch(self, chosen: list[int], weight: Scalar, alpha: Scalar, forms: Array) -> System:
+        """Return the step on the rows `chosen`, where `forms` holds the misfit of each row of X."""
+        step, coordinates, size = self._step, self._coordinates, self._coordinates.size
         own, gain = step.parts.linear_system(self._arithmetic, alpha)
-        drift = None
-        if residual is not None:
-            at_rest = step.mean_form(True)[:, coordinates.size :] * step.weights.level
-            drift = stacked(gain, -dot(rows.T, residual) * weight - at_rest)
-        return System(self._arithmetic, step.around(own, gain, dot(rows.T, rows) * weight), drift, np.asarray, 0)
+        extended, gradient = forms.shape[1] > size, dot(forms[chosen, :size].T, forms[chosen])
+        noise = None
+        if (odds := step.gradient.odds) is not None:
+            X = np.vstack([coordinates.X(block) for block in coordinates.design.blocks])[chosen]
+            beta = np.hstack([coordinates.lift, coordinates.target]) if extended else coordinates.lift
+            gradient = gradient + dot(coordinates.project * (odds * (X * X).sum(axis=0)), beta)
+            indicator = self._arithmetic.cast(np.isin(np.arange(self._n), chosen))
+            masks = InputDropoutNoise(coordinates, odds, (RowProducts(coordinates, indicator), weight * weight), None)
+            noise = GradientNoise(lambda joint, _: masks(joint), gain, size)
+        gradient, drift = gradient * weight, None
+        if extended:
+            drift = stacked(gain, gradient[:, size:] - step.mean_form(True)[:, size:] * step.weights.level)
+        return System(self._arithmetic, step.around(own, gain, gradient[:, :size]), drift, noise or np.asarray, 0)
 
     def systems(self, alpha_at: Callable[[int], Scalar], wrap: Wrap, size: int, with_data: bool) -> list[System]:
         """Return them for one step size per batch, where `wrap` may enlarge batch j's system to `size` numbers."""
@@ -59,10 +70,9 @@ class Epoch:
         self._check_size(size, size)
         width = size + (coordinates.inputs.columns if with_data else 0)
         self._check_size(size, width)
-        rows = np.vstack([coordinates.rows(block) for block in coordinates.design.blocks])
-        residual = (
-            np.vstack([coordinates.residual(block) for block in coordinates.design.blocks]) if with_data else None
-        )
+        forms = np.vstack([coordinates.rows(block) for block in coordinates.design.blocks])
+        if with_data:
+            forms = np.hstack([forms, -np.vstack([coordinates.residual(block) for block in coordinates.design.blocks])])
         layer = _Layer(np.zeros(1, int), arithmetic.zeros(1, size, width), arithmetic.zeros(1, *[size * width] * 2))
         systems, used = [], 0
         for j, (length, weight) in enumerate(self._batches or []):
@@ -73,8 +83,8 @@ class Epoch:
             )
             factor = arithmetic.number(weight, "weight")
             for chosen in map(list, itertools.combinations(range(self._n), length)):
-                batch = self._batch(rows[chosen], factor, alpha, None if residual is None else residual[chosen])
-                layer.add_step(_bits(chosen), wrap(j, batch), following)
+                batch = wrap(j, self._batch(chosen, factor, alpha, forms))
+                layer.add_step(_bits(chosen), batch, following, self._masks_inputs)
             following.mean /= math.comb(used, length)
             following.second /= math.comb(used, length)
             layer = following
@@ -111,7 +121,8 @@ class _Layer:
     def __init__(self, sets: Array, mean: Array, second: Array) -> None:
         self.sets, self.mean, self.second = sets, mean, second
 
-    def add_step(self, bits: int, batch: System, following: _Layer) -> None:
+    def add_step(self, bits: int, batch: System, following: _Layer, noisy: bool) -> None:
+        """Add what a batch makes of each set that lacks its rows. A `noisy` batch has masks of its own."""
         free = np.flatnonzero(self.sets & bits == 0)
         added = batch.delta if batch.drift is None else np.hstack([batch.delta, batch.drift])
         mean, second = batch.transition @ self.mean[free], self.second[free]
@@ -121,3 +132,20 @@ class _Layer:
         places = np.searchsorted(following.sets, self.sets[free] | bits)
         following.mean[places] += mean + added
         following.second[places] += second + cross + cross.mT
+        if noisy:
+            following.second[places] += self._noise(batch, free)
+
+    def _noise(self, batch: System, free: Array) -> Array:
+        """Return the covariance that the batch's masks add to Δ, but for a part that no symmetric moment sees."""
+        _, size, width = self.mean.shape
+        identity = batch.arithmetic.eye(width).ravel()
+        mean, second = (batch.arithmetic.zeros(len(free), *[width * width] * axes) for axes in (1, 2))
+        mean[:, : size * width], second[:, : size * width, : size * width] = (
+            self.mean[free].reshape(len(free), -1),
+            self.second[free],
+        )
+        # The map from (z, w) at the epoch's start to (z, w) now is the identity plus Δ. Pair its columns u and v.
+        second = second + plus_transpose((mean + identity / 2)[..., None] * identity)
+        joints = second.reshape(-1, *[width] * 4).transpose(0, 2, 4, 1, 3).reshape(-1, width, width)
+        noise = batch.noise(plus_transpose(joints) / 2).reshape(-1, width, width, size, size)
+        return noise.transpose(0, 3, 1, 4, 2).reshape(len(free), size * width, -1)

@@ -10,9 +10,51 @@ import numpy as np
 from scipy import linalg
 
 from numeric.analytic.linalg.arithmetic import Arithmetic
-from numeric.analytic.linalg.arrays import Array, Scalar, congruent, dot, pack, packed_size, plus_transpose, unpack
+from numeric.analytic.linalg.arrays import (
+    Array,
+    Scalar,
+    congruent,
+    dot,
+    kronecker,
+    pack,
+    packed_size,
+    plus_transpose,
+    unpack,
+)
 
 _STACK_ENTRIES = 2**22
+_LEAST_FOR_BLOCKS = 64
+
+
+@dataclass(frozen=True)
+class GradientNoise:
+    """The noise of a step that adds gain[a] times one random gradient to part a of the state.
+
+    Each part has `size` entries. The gradient's `covariance` depends on w and on beta, which is the part `beta_part`.
+    If the step is `modal`, its mean couples entry i of a part with entry i of the others alone.
+    """
+
+    covariance: Callable[[Array, bool], Array]
+    gain: Array
+    size: int
+    modal: bool = False
+    self_adjoint: bool = False
+    cost_along_run: float = 0
+    beta_part: int = 0
+
+    @property
+    def beta(self) -> slice:
+        return slice(self.beta_part * self.size, (self.beta_part + 1) * self.size)
+
+    def __call__(self, joint: Array) -> Array:
+        if len(self.gain) > 1:
+            seen = np.r_[self.beta, len(self.gain) * self.size : joint.shape[-1]]
+            joint = joint[..., seen[:, None], seen]
+        return self.from_beta(joint)
+
+    def from_beta(self, joint: Array, along_run: bool = False) -> Array:
+        """Return the noise from the second moment of (beta's part of z, w), which may be the next `along_run`."""
+        return kronecker(self.gain[:, None] * self.gain, self.covariance(joint, along_run))
 
 
 @dataclass(frozen=True)
@@ -33,6 +75,8 @@ class System:
     """Whether `delta` is diagonal and `noise` is self-adjoint."""
     pairs: Array | None = None
     """The `pair_change` of a symmetric system that stands in for one with momentum, in the long run only."""
+    gradient: GradientNoise | None = None
+    """The structure of `noise`, for the step of a built-in scheme."""
 
     @property
     def size(self) -> int:
@@ -57,6 +101,23 @@ class System:
         scales = self.arithmetic.cast(linalg.lapack.dgebal(coupling, scale=True)[3])
         return scales[:, None] * scales
 
+    def by_mode(self, matrix: Array) -> Array:
+        """Return the block of `delta` or `transition` for each mode of a modal step."""
+        assert self.gradient is not None
+        parts, modes = len(self.gradient.gain), self.gradient.size
+        return matrix.reshape(parts, modes, parts, modes).diagonal(0, 1, 3).transpose(2, 0, 1)
+
+    @cached_property
+    def _pair_factors(self) -> Array:
+        factors = self.transition.diagonal()
+        return factors[:, None] * factors
+
+    def _times_transition(self, matrix: Array) -> Array:
+        blocks = np.ascontiguousarray(self.by_mode(self.transition))
+        by_part, product = (blocks.shape[1], len(blocks), -1), np.empty(matrix.shape, matrix.dtype)
+        np.matmul(blocks, matrix.reshape(by_part).swapaxes(0, 1), out=product.reshape(by_part).swapaxes(0, 1))
+        return product
+
     def _with_drift(self, matrix: Array, joint: Array) -> tuple[Array, Array]:
         if self.drift is None or joint.shape[-1] == self.size:
             return matrix, joint[..., : self.size, : self.size]
@@ -66,8 +127,9 @@ class System:
         """Return the second moment after a step without noise."""
         form, joint = self._with_drift(self.transition, joint)
         if self.symmetric and self.drift is None:
-            factors = form.diagonal()
-            return joint * (factors[:, None] * factors)
+            return joint * self._pair_factors
+        if self.gradient and self.gradient.modal and joint.ndim == 2 and self.size >= _LEAST_FOR_BLOCKS:
+            return self._times_transition(self._times_transition(joint).T.copy())
         return congruent(form, joint)
 
     def mean_change(self, second: Array) -> Array:
@@ -104,14 +166,14 @@ class System:
 
     def without_noise(self) -> System:
         """Return the system of the mean."""
-        return replace(self, noise=lambda joint: joint[..., : self.size, : self.size] * 0, cost=self.size**3)
+        size = self.size
+        return replace(self, noise=lambda joint: joint[..., :size, :size] * 0, cost=size**3, gradient=None)
 
     def scaled(self, excess: Scalar) -> System:
         """Return the system whose every step is 1 + excess times this one's."""
         factor = (1 + excess) * (1 + excess)
-        return replace(
-            self, delta=self.delta + self.transition * excess, noise=lambda joint: self.noise(joint) * factor
-        )
+        delta = self.delta + self.transition * excess
+        return replace(self, delta=delta, noise=lambda joint: self.noise(joint) * factor, gradient=None)
 
     def restricted(self, columns: Array) -> System:
         """Return the system on orthonormal `columns`, whose complement must have no effect on them."""
@@ -124,7 +186,9 @@ class System:
 
         drift = None if self.drift is None else dot(columns.T, self.drift)
         pairs = None if self.pairs is None else congruent(columns.T, self.pairs)
-        return replace(self, delta=congruent(columns.T, self.delta), drift=drift, noise=noise, pairs=pairs)
+        return replace(
+            self, delta=congruent(columns.T, self.delta), drift=drift, noise=noise, pairs=pairs, gradient=None
+        )
 
     def with_sum(self, size: int, accumulate: bool) -> System:
         """Return the system with the running sum of the first `size` entries put in front, or just their copy."""
@@ -137,4 +201,6 @@ class System:
         def noise(joint: Array) -> Array:
             return self.noise(joint[..., size:, size:])[..., copied[:, None], copied]
 
-        return System(self.arithmetic, delta, None if self.drift is None else self.drift[copied], noise, self.cost)
+        drift, inner = None if self.drift is None else self.drift[copied], self.gradient
+        gradient = inner and replace(inner, gain=np.concatenate([inner.gain[:1], inner.gain]), beta_part=1)
+        return System(self.arithmetic, delta, drift, noise, self.cost, gradient=gradient)

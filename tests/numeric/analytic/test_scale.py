@@ -121,7 +121,7 @@ def test_many_rows_take_little_memory_beside_the_copy_of_X(monkeypatch):
 
 def test_a_step_out_of_reach_is_refused_with_the_way_out():
     X, y, _ = instance(100, 60)
-    result = numeric.moments(X, y, model.Momentum(model.Minibatch(P), 0.5), 1e-4)
+    result = numeric.moments(X, y, model.Averaged(model.Minibatch(P)), 1e-4)
     with pytest.raises(model.LimitError, match=r"limit\(\)"):
         result.second_moment(10**9)
     with pytest.raises(model.LimitError, match="step by step"):
