@@ -8,15 +8,15 @@ from typing import Protocol
 import numpy as np
 
 from symbolic.model import (
-    Averaged,
     Bernoulli,
-    Multinomial,
     NoExactAnswerError,
     Numbers,
+    OneOf,
     Problem,
     Scheme,
-    Subset,
-    Wrapper,
+    Shuffle,
+    changes_with_k,
+    unaveraged,
 )
 
 from .builtin.decomposition import SchemeParts, is_shuffled, parts_of
@@ -116,12 +116,8 @@ class BuiltinModel:
 def _samples_alike(parts: SchemeParts) -> bool:
     """Return whether the scheme has the eigenbasis and the target of plain gradient descent."""
     law = parts.rows
-    alike = (
-        law is None
-        or isinstance(law, Subset | Multinomial)
-        or (isinstance(law, Bernoulli) and not isinstance(law.p, Numbers))
-    )
-    return alike and parts.dropout is None and parts.gradient_mask is None and parts.decay == 0
+    weighs_rows = isinstance(law, OneOf | Shuffle) or (isinstance(law, Bernoulli) and isinstance(law.p, Numbers))
+    return not (weighs_rows or parts.dropout or parts.gradient_mask or parts.input_dropout) and parts.decay == 0
 
 
 class ScheduledModel:
@@ -179,13 +175,3 @@ def model_of(arithmetic: Arithmetic, design: Design, problem: Problem, like: Mod
     return GeneralModel(
         arithmetic, design, problem, varies=problem.scheduled or changes_with_k(inner) or inner.steady is not inner
     )
-
-
-def unaveraged(scheme: Scheme) -> Scheme:
-    return scheme.scheme if type(scheme) is Averaged else scheme
-
-
-def changes_with_k(scheme: object) -> bool:
-    if isinstance(scheme, Wrapper) and type(scheme).at is Wrapper.at:
-        return changes_with_k(scheme.scheme)
-    return not isinstance(scheme, Scheme) or type(scheme).at is not Scheme.at

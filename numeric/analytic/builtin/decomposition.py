@@ -13,17 +13,15 @@ from numeric.analytic.linalg.arrays import Array, Scalar
 from symbolic import model
 from symbolic.model import Law, Numbers, Scheme
 
-_MASKED = (
+_SAMPLING_ROWS = (
     model.GradientDescent,
     model.Minibatch,
     model.FixedBatch,
     model.SingleRow,
     model.ShuffledEpochs,
-    model.Dropout,
-    model.DropoutMinibatch,
-    model.SimplifiedDropout,
-    model.SingleColumn,
+    model.OnePass,
 )
+_MASKING_COLUMNS = (model.Dropout, model.DropoutMinibatch, model.SimplifiedDropout, model.SingleColumn)
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class SchemeParts:
     """A built-in scheme as the laws of its masks, its momentum and its weight decay.
 
     Its gradient is C D Xᵀ W (X D beta − y), with the masks W of `rows`, D of `dropout` and C of `gradient_mask`.
+    With `input_dropout`, each entry of X has a mask of its own. A normal law for `rows` means fresh Gaussian rows.
     """
 
     rows: Law | None = None
@@ -41,6 +40,13 @@ class SchemeParts:
     """The decay that is added to the gradient."""
     outer_decay: sp.Expr = sp.S.Zero
     """The decay that bypasses the velocity."""
+    input_dropout: model.Bernoulli | None = None
+
+    @property
+    def samples_rows_alone(self) -> bool:
+        """Whether the gradient is a weighted sum of the gradients of the rows of X."""
+        masks_columns = self.dropout or self.gradient_mask or self.input_dropout
+        return not masks_columns and not isinstance(self.rows, model.Normal)
 
     @property
     def decay(self) -> sp.Expr:
@@ -51,15 +57,39 @@ class SchemeParts:
 
     def linear_system(self, arithmetic: Arithmetic, alpha: Scalar) -> tuple[Array, Array]:
         """Return P and b such that a step adds P (beta, velocity) + b gradient to (beta, velocity)."""
-        inner = arithmetic.number(self.inner_decay, "decay")
         if self.momentum is None:
-            return np.array([[-alpha * inner]]), np.array([-alpha])
-        outer = arithmetic.number(self.outer_decay, "outer decay")
-        momentum = arithmetic.number(self.momentum.momentum, "momentum")
-        friction = arithmetic.number(1 - self.momentum.momentum, "friction")
-        direct, stored = (1 + momentum, momentum * momentum) if self.momentum.nesterov else (1, momentum)
+            return np.array([[-alpha * arithmetic.number(self.inner_decay, "decay")]]), np.array([-alpha])
+        momentum, friction, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        direct, stored = 1 + ahead, momentum * momentum if self.momentum.nesterov else momentum
         own = [[-alpha * (direct * inner + outer), -alpha * stored], [inner, -friction]]
         return np.array(own), np.array([-alpha * direct, arithmetic.one])
+
+    def _momentum_numbers(self, arithmetic: Arithmetic) -> tuple[Scalar, Scalar, Scalar, Scalar, Scalar]:
+        """Return the momentum m, 1 − m, the look-ahead (m or 0), and the inner and outer decay."""
+        assert self.momentum is not None
+        momentum, number = arithmetic.number(self.momentum.momentum, "momentum"), arithmetic.number
+        decays = number(self.inner_decay, "decay"), number(self.outer_decay, "outer decay")
+        friction = number(1 - self.momentum.momentum, "friction")
+        return momentum, friction, momentum * int(self.momentum.nesterov), *decays
+
+    def mean_threshold(self, arithmetic: Arithmetic, curvature: Scalar) -> Scalar:
+        """Return the step size at which the mean of a mode with this curvature stops converging, with momentum."""
+        momentum, _, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        return 2 / (outer + (curvature + inner) * (1 + 2 * ahead) / (1 + momentum))
+
+    def pair_change(self, arithmetic: Arithmetic, alpha: Scalar, curvatures: Array) -> tuple[Array, Array]:
+        """Return −α²/F for momentum, and the rates whose sums are its part that is linear in α.
+
+        Noise of covariance N in the gradient gives beta the stationary covariance F ⊙ N, in the eigenbasis. Mode i is
+        an autoregression with the polynomial u² + (q_i + h_i) u + q_i in u = z − 1, and F solves their Stein equation.
+        """
+        momentum, friction, ahead, inner, outer = self._momentum_numbers(arithmetic)
+        q = (curvatures + inner + friction * outer) * alpha
+        h = ((curvatures + inner) * ahead + momentum * outer) * alpha + friction
+        Q, H = q[:, None], h[:, None]
+        either, mixed = h + H - h * H, Q * h + q * H
+        resultant = either * mixed + (q - Q) * (q * (1 - H) - Q * (1 - h)) - (q * h) * (Q * H)
+        return -resultant / (either + mixed * (ahead * (1 + ahead))), -q * friction
 
 
 def parts_of(scheme: Scheme, X: Numbers) -> SchemeParts | None:
@@ -73,7 +103,13 @@ def parts_of(scheme: Scheme, X: Numbers) -> SchemeParts | None:
         else:
             break
         scheme = scheme.scheme
-    if type(scheme) not in _MASKED:
+    input_dropout = None
+    if type(scheme) is model.InputDropout:
+        input_dropout, scheme = model.Bernoulli(X.shape[1], scheme.p), scheme.scheme
+    if type(scheme) in _SAMPLING_ROWS:
+        rows = next(iter(scheme.masks(*X.shape).values()), None)
+        return SchemeParts(rows, None, None, momentum, inner, outer, input_dropout)
+    if input_dropout or type(scheme) not in _MASKING_COLUMNS:
         return None
     laws = scheme.masks(*X.shape)
     columns = laws.get("D")
@@ -127,6 +163,8 @@ def weights_of(law: Law | None, arithmetic: Arithmetic) -> Weights:
         weights = arithmetic.array(law.weights)
         mean = arithmetic.array(law.probabilities) * weights
         return Weights(one, mean, mean * weights, -one)
+    if isinstance(law, model.Normal):
+        return alike(Fraction(law.rows, law.columns), Fraction(law.columns, law.rows), Fraction(-1, law.rows))
     if isinstance(law, model.Subset | model.Multinomial | model.Shuffle) and law.size > 1:
         n, size = law.size, law.count
         spread = Fraction(1, size) * (1 if isinstance(law, model.Multinomial) else Fraction(n - size, n - 1))

@@ -3,16 +3,33 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import cycle
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from numeric.simulation.kernels.randomness import draw_bits, new_streams, probability_row
-from numeric.simulation.kernels.vectors import LANES, whole_packs
-from numeric.simulation.timeline import epoch_batches
-from symbolic.model import Bernoulli, BernoulliEntries, Floats, InputError, Law, Numbers, Shuffle, as_float
+from numeric.simulation.kernels.randomness import draw_mask, new_streams, probability_row
+from numeric.simulation.kernels.vectors import LANES, aligned_zeros, whole_packs
+from numeric.simulation.timeline import epoch_batches, laws_of_type
+from symbolic.model import (
+    Bernoulli,
+    BernoulliEntries,
+    Floats,
+    InputError,
+    Law,
+    Numbers,
+    Shuffle,
+    as_float,
+    settings_key,
+)
+
+
+class MaskSource(NamedTuple):
+    """The memory of one mask for a batch of runs, and the call that draws the next step's mask into it."""
+
+    mask: Floats
+    draw: Callable[[], None]
 
 
 def kind_of(law: Law) -> Hashable:
@@ -20,60 +37,68 @@ def kind_of(law: Law) -> Hashable:
     return type(law), law.shape, law.diagonal, isinstance(getattr(law, "p", None), Numbers)
 
 
-def held_shape(law: Law) -> tuple[int, int]:
-    return law.shape[0], 1 if law.diagonal else law.shape[1]
+def masks_of(laws: Sequence[Law], rng: np.random.Generator, runs: int) -> MaskSource:
+    """Return the source of a draw of each law in turn, or of ever more draws of a single one."""
+    shape = laws[0].shape[0], 1 if laws[0].diagonal else laws[0].shape[1]
+    if isinstance(laws[0], Shuffle) and not _has_memory(laws[0]):
+        return _shuffled_masks(laws_of_type(type(laws[0]), laws), rng, runs)
+    if bits := [law for law in laws if type(law) is Bernoulli or type(law) is BernoulliEntries]:
+        return _bernoulli_masks(bits, shape, rng, runs)
+    mask, samples = aligned_zeros((*shape, runs)), _samples(laws, rng, runs)
+    name, expected = type(laws[0]).__name__, (runs, *shape[: 1 if laws[0].diagonal else 2])
+
+    def draw() -> None:
+        if (draws := np.asarray(next(samples, ()))).shape != expected:
+            method = "draws must yield at every step" if _has_memory(laws[0]) else "sample must return"
+            raise InputError(f"{name}.{method} an array of shape {expected}; got {draws.shape}.")
+        mask[...] = draws.reshape(runs, *shape).transpose(1, 2, 0)
+
+    return MaskSource(mask, draw)
 
 
-def keep_chances(laws: Sequence[Any]) -> Floats | None:
-    """Return a row for each law with the probability of each entry, or None unless these are independent bits."""
-    if type(laws[0]) not in (Bernoulli, BernoulliEntries):
-        return None
-    chances = [law.p.floats if isinstance(law.p, Numbers) else [as_float(law.p, "p")] for law in laws]
-    return np.broadcast_to(np.array(chances), (len(laws), math.prod(held_shape(laws[0]))))
+def _has_memory(law: Law) -> bool:
+    return type(law).draws is not Law.draws
 
 
-def masks_of(laws: Sequence[Any], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    """Yield a draw of each law in turn, or ever more of a single one. Each may overwrite the one before."""
-    shape = held_shape(laws[0])
-    if isinstance(laws[0], Shuffle):
-        return _shuffled_masks(laws, rng, runs)
-    if (chances := keep_chances(laws)) is not None:
-        return _bernoulli_masks(chances, isinstance(laws[0].p, Numbers), shape, rng, runs)
-    return (_sample(law, shape, rng, runs) for law in cycle(laws))
-
-
-def _sample(law: Law, shape: tuple[int, int], rng: np.random.Generator, runs: int) -> Floats:
-    expected = (runs, *shape[: 1 if law.diagonal else 2])
-    if (draws := np.asarray(law.sample(rng, runs))).shape != expected:
-        raise InputError(f"{type(law).__name__}.sample must return an array of shape {expected}; got {draws.shape}.")
-    return np.ascontiguousarray(np.moveaxis(draws.reshape(runs, *shape), 0, -1), dtype=np.float64)
+def _samples(laws: Sequence[Law], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
+    if not _has_memory(laws[0]):
+        return (law.sample(rng, runs) for law in cycle(laws))
+    if len(set(map(settings_key, laws))) > 1:
+        raise InputError(
+            f"{type(laws[0]).__name__} has its own draws, which go on from step to step, so a schedule must keep its "
+            "settings the same."
+        )
+    return iter(laws[0].draws(rng, runs))
 
 
 def _bernoulli_masks(
-    chances: Floats, differ: bool, shape: tuple[int, int], rng: np.random.Generator, runs: int
-) -> Iterator[Floats]:
-    if differ:
+    laws: Sequence[Bernoulli | BernoulliEntries], shape: tuple[int, int], rng: np.random.Generator, runs: int
+) -> MaskSource:
+    rows: Iterable[Floats]
+    if isinstance(laws[0].p, Numbers):
         # A word has one probability, so entries that differ in theirs cannot share one.
         words_each = -(-runs // LANES)
-        rows, bits_each = (probability_row(np.repeat(p, words_each)) for p in chances), words_each * LANES
+        rows = (probability_row(np.repeat(law.probabilities, words_each)) for law in laws)
+        bits_each = words_each * LANES
     else:
-        rows, bits_each = (probability_row(p) for p in chances[:, 0]), runs
-    bits = shape[0] * shape[1] * bits_each
+        rows, bits_each = np.outer([as_float(law.p, "p") for law in laws], probability_row(1.0)), runs
+    bits = math.prod(shape) * bits_each
     streams, words = new_streams(rng), np.empty(whole_packs(-(-bits // LANES)), np.uint64)
-    mask = np.empty((*shape, runs))
-    for probabilities in cycle(rows) if len(chances) == 1 else rows:
-        draw_bits(streams, probabilities, words)
-        kept = np.unpackbits(words.view(np.uint8), count=bits).reshape(*shape, bits_each)
-        mask[:] = kept[..., :runs]
-        yield mask
+    entries, in_turn = aligned_zeros((-(-bits // LANES) * LANES,)), cycle(rows) if len(laws) == 1 else iter(rows)
+    mask = entries[:bits].reshape(*shape, bits_each)[..., :runs]
+    return MaskSource(mask, lambda: draw_mask(streams, next(in_turn), words, entries))
 
 
-def _shuffled_masks(laws: Sequence[Shuffle], rng: np.random.Generator, runs: int) -> Iterator[Floats]:
-    """Yield the masks of one batch after another. Each run has its own order of the rows, new in every epoch."""
-    rows = np.broadcast_to(np.arange(laws[0].size)[:, None, None], (laws[0].size, 1, runs))
-    for used, length, weight in cycle(epoch_batches(laws)):
+def _shuffled_masks(laws: Sequence[Shuffle], rng: np.random.Generator, runs: int) -> MaskSource:
+    """Return the masks of one batch after another. Each run has its own order of the rows, new in every epoch."""
+    mask, batches = aligned_zeros((laws[0].size, 1, runs)), cycle(epoch_batches(laws))
+    order = np.tile(np.arange(laws[0].size)[:, None, None], runs)
+
+    def draw() -> None:
+        used, length, weight = next(batches)
         if used == 0:
-            order = rng.permuted(rows, axis=0)
-        mask = np.zeros(rows.shape)
+            rng.permuted(order, axis=0, out=order)
+        mask.fill(0)
         np.put_along_axis(mask, order[int(used) : int(used + length)], weight, axis=0)
-        yield mask
+
+    return MaskSource(mask, draw)

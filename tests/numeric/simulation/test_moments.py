@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from numeric import moments, simulate
-from numeric.simulation.kernels.stepping import GradientMethod
+from numeric.simulation.kernels.arguments import GradientMethod
 from symbolic import model
 from tests.cases import CASES
 from tests.enumeration import enumerate_moments, random_instance
@@ -49,8 +49,6 @@ def test_all_simulators_agree_with_enumeration(name, random_data, monkeypatch):
         monkeypatch.setattr("numeric.simulation.builtin.compiled._method", lambda *_: OTHER_METHODS[name])
         assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
     monkeypatch.setattr("numeric.simulation.builtin.compiled._BUILT_IN", ())
-    assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
-    monkeypatch.setattr("numeric.simulation.user_rule.unrolled._MAX_OPERATIONS", 0)
     assert_matches(simulate(X, y, scheme, alpha, **options), X, exact)
 
 
