@@ -1,114 +1,149 @@
-"""Values for the variables of a claim."""
+"""Values for the variables of a claim: as fractions, as plain data and as text."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+import numbers
+from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any, Literal
+from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolic.model import InputError, Numbers, exact_number
+from symbolic.model import InputError, exact_number
+from verify.checker.language.domains import START_FACTOR, Domain
 
-Kind = Literal["real", "positive", "probability", "integer", "mask"]
-Axes = tuple[str | int, ...]
+Fractions: TypeAlias = NDArray[np.object_]
+Instance: TypeAlias = dict[str, int | Fractions]
+"""Sizes and integers as ints, and all else as arrays of Fraction, without axes for a number. A mask is its diagonal."""
+Written: TypeAlias = "int | str | list[Written]"
+"""A value as results.json holds it, with fractions as text."""
 
-SOLUTION = "interpolant"
-"""The variable that stands in for y where y = X @ interpolant, so that the residual stays exactly zero."""
-START_FACTOR = "beta0_factor"
-"""The variable L for which Cov(beta_0) = L L^T."""
-
-
-@dataclass(frozen=True)
-class Domain:
-    """Where a variable lives. Each axis is the name of a size, such as "n", or a fixed length."""
-
-    kind: Kind
-    axes: Axes = ()
-    low: int = 0
-    high: int = 0
-
-    def contains(self, value: NDArray[Any]) -> bool:
-        """Whether every entry of `value` is of this kind."""
-        if self.kind == "mask":
-            return bool(np.all((value == 0) | (value == 1)))
-        if self.kind == "integer":
-            return bool(value % 1 == 0)
-        return self.kind == "real" or bool(np.all(value > 0) and (self.kind == "positive" or np.all(value < 1)))
+LONGEST_LIST = 12
+"""A list with more entries or rows than this is printed by its structure, if it has one."""
+_FIRST = ("X", "y", "beta_star", "beta0", "alpha", "p", "k")
 
 
-@dataclass
-class Instance:
-    """Sizes and values, as floats or as Fractions. What is missing is drawn when a claim first asks for it."""
+def exact_instance(values: Mapping[str, object]) -> Instance:
+    """Return the instance with these values: numbers, fractions as text, or arrays of them. 0.1 means 1/10."""
+    return {
+        name: int(value) if isinstance(value, numbers.Integral) else fractions(value, name)
+        for name, value in values.items()
+    }
 
-    sizes: dict[str, int]
-    values: dict[str, NDArray[Any]] = field(default_factory=dict)
-    domains: dict[str, Domain] = field(default_factory=dict)
-    interpolates: bool = False
-    draw: Callable[[Instance, str, Domain], NDArray[Any]] | None = None
-    asked_sizes: set[str] = field(default_factory=set)
-    repairs: tuple[tuple[str, Any], ...] = ()
-    """How the search keeps it on the equations among the hypotheses."""
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Instance:
-        """Return the instance with these values, which may be numbers, fractions as text, or lists of them."""
-        values = {name: _fractions(value, name) for name, value in given.items()}
-        sizes: dict[str, int] = {}
-        if "X" in values:
-            sizes.update(zip("nd", values["X"].shape, strict=False))
-            values.setdefault(START_FACTOR, np.full((sizes.get("d", 0),) * 2, Fraction(0)))
-        return cls(sizes, values)
+def fractions(value: object, name: str = "A value") -> Fractions:
+    """Return a number or an array as an array of Fraction."""
+    known: dict[object, Fraction] = {}
 
-    def size(self, axis: str | int) -> int:
-        """Return the length of an axis."""
-        if isinstance(axis, int):
-            return axis
-        self.asked_sizes.add(axis)
-        if axis not in self.sizes:
-            given = self.values.get(axis)
-            self.sizes[axis] = int(self._drawn(axis, Domain("integer", low=1, high=4)) if given is None else given)
-        return self.sizes[axis]
+    def read(entry: object) -> Fraction:
+        if type(entry) is Fraction:
+            return entry
+        if isinstance(entry, list | tuple):
+            raise InputError(f"{name} must be a number, a list of numbers, or a list of rows of equal length.")
+        if entry not in known:
+            exact = exact_number(entry, name)
+            if not exact.is_Rational:
+                raise InputError(f"{name} must hold fractions; got {exact}.")
+            known[entry] = Fraction(exact.p, exact.q)
+        return known[entry]
 
-    def value(self, name: str, domain: Domain) -> NDArray[Any]:
-        """Return the variable `name`."""
-        if name not in self.values:
-            self.values[name] = self._drawn(name, domain)
-        value = self.values[name]
-        if self.draw is None:
-            self._check(name, value, domain)
-        elif domain.kind == "integer":
-            # Its range may have moved with the variables that it depends on.
-            value = self.values[name] = np.array(min(max(int(value), domain.low), domain.high))
-        self.domains[name] = domain
+    return np.asarray(np.frompyfunc(read, 1, 1)(np.asarray(value, dtype=object)), dtype=object)
+
+
+def domain_of(name: str, variables: Mapping[str, Domain]) -> Domain | None:
+    """Return the domain of a variable or of a member such as D_3 of a sequence of masks, if the claim has it."""
+    if name in variables:
+        return variables[name]
+    sequence, _, step = name.rpartition("_")
+    is_member = step.removeprefix("-").isdecimal() and sequence in variables and variables[sequence].kind == "masks"
+    return Domain("mask", variables[sequence].axes) if is_member else None
+
+
+def completed(instance: Instance, variables: Mapping[str, Domain]) -> Instance:
+    """Return the instance with the sizes that its arrays show, and with a fixed start unless it says otherwise."""
+    whole = dict(instance)
+    for name, value in instance.items():
+        if (domain := domain_of(name, variables)) is None:
+            continue
+        if domain.kind == "integer" and not isinstance(value, int) and not value.ndim and value.item() % 1 == 0:
+            whole[name] = int(value.item())
+        elif domain.kind != "integer" and isinstance(value, int):
+            whole[name] = fractions(value)
+        for axis, length in zip(reversed(domain.axes), reversed(np.shape(value)), strict=False):
+            if axis.op == "variable":
+                whole.setdefault(axis.name, length)
+    if START_FACTOR in variables and isinstance(d := whole.get("d"), int):
+        whole.setdefault(START_FACTOR, np.full((d, d), Fraction(0)))
+    return whole
+
+
+def written(instance: Instance, variables: Mapping[str, Domain]) -> dict[str, Written]:
+    """Return the claim's variables as plain data, which `exact_instance` reads back."""
+    values = {name: value for name, value in completed(instance, variables).items() if domain_of(name, variables)}
+    if "X" in values:
+        values = {name: value for name, value in values.items() if name not in ("n", "d")}
+        if not np.any(values.get(START_FACTOR, 0)):
+            values.pop(START_FACTOR, None)
+
+    def place(name: str) -> int:
+        return -1 if name in variables and variables[name].is_size and name != "k" else (*_FIRST, name).index(name)
+
+    return {name: _as_text(values[name]) for name in sorted(values, key=place)}
+
+
+def _as_text(value: int | Fractions) -> Written:
+    if isinstance(value, int):
         return value
-
-    def changed(self, **values: NDArray[Any]) -> Instance:
-        """Return a copy with these values replaced."""
-        return replace(self, sizes=dict(self.sizes), values=self.values | values, domains=dict(self.domains))
-
-    def used(self) -> dict[str, NDArray[Any]]:
-        """Return the values that the claim has asked for."""
-        return {name: self.values[name] for name in self.domains}
-
-    def _drawn(self, name: str, domain: Domain) -> NDArray[Any]:
-        if self.draw is None:
-            raise InputError(f"The claim needs a value for {name}.")
-        return self.draw(self, name, domain)
-
-    def _check(self, name: str, value: NDArray[Any], domain: Domain) -> None:
-        for axis, length in zip(domain.axes, value.shape, strict=False):
-            if isinstance(axis, str):
-                self.sizes.setdefault(axis, length)
-        if value.ndim != len(domain.axes) or value.shape != tuple(map(self.size, domain.axes)):
-            raise InputError(f"{name} has shape {value.shape}, but the claim needs {domain.axes} with {self.sizes}.")
-        if not domain.contains(value) or (domain.kind == "integer" and not domain.low <= value <= domain.high):
-            raise InputError(f"{name} = {value} is outside its range as a variable of kind {domain.kind}.")
+    text: Written = np.asarray(np.frompyfunc(str, 1, 1)(value)).tolist()
+    return text
 
 
-def _fractions(value: Any, name: str) -> NDArray[Any]:
-    dimensions = np.ndim(value)
-    exact = Numbers(value, name, dimensions).exact if dimensions else exact_number(np.asarray(value).item(), name)
-    return np.asarray(np.frompyfunc(lambda entry: Fraction(entry.p, entry.q), 1, 1)(exact), dtype=object)
+def listed(values: Mapping[str, Written]) -> str:
+    """Return values as running text."""
+    return ", ".join(f"{name} = {spelt(value)}" for name, value in values.items())
+
+
+def spelt(value: Written) -> str:
+    """Return one value as text. A large one is told by its structure, in words or as Python repeats lists.
+
+    >>> spelt([["1", "1/2"]] * 30 + [["0", "1"]])
+    '[[1, 1/2]] * 30 + [[0, 1]]'
+    """
+    if not isinstance(value, list):
+        return str(value)
+    if pattern := diagonal_pattern(value):
+        diagonal, elsewhere = pattern
+        shown = diagonal[0] if len(set(diagonal)) == 1 else spelt(list(diagonal))
+        return f"({len(value)}×{np.shape(value)[1]}, with {shown} on the diagonal and {elsewhere} elsewhere)"
+    pieces = [(", ".join(map(spelt, items)), times) for items, times in repetitions(value)]
+    return " + ".join(f"[{items}]" if times == 1 else f"[{items}] * {times}" for items, times in pieces)
+
+
+def diagonal_pattern(value: list[Written]) -> tuple[list[str], str] | None:
+    """Return the diagonal of a large matrix and its one other entry, if it is of that kind."""
+    matrix = np.array(value, dtype=object)
+    if matrix.ndim != 2 or min(matrix.shape) <= LONGEST_LIST // 3:
+        return None
+    others = set(matrix[~np.eye(*matrix.shape, dtype=bool)])
+    return (matrix.diagonal().tolist(), others.pop()) if len(others) == 1 and len(set(matrix.flat)) > 1 else None
+
+
+def repetitions(value: list[Written]) -> list[tuple[list[Written], int]]:
+    """Return a list as pieces, each with how often it is repeated. A short list is one piece."""
+    if len(value) <= LONGEST_LIST:
+        return [(value, 1)]
+    for period in range(1, len(value) // 2 + 1):
+        if value[period:] == value[:-period]:
+            times, rest = divmod(len(value), period)
+            return [(value[:period], times), *([(value[:rest], 1)] if rest else [])]
+    pieces: list[tuple[list[Written], int]] = []
+    for item, equal in groupby(value):
+        if (times := len(list(equal))) > 2:
+            pieces.append(([item], times))
+        elif pieces and pieces[-1][1] == 1:
+            pieces[-1][0].extend([item] * times)
+        else:
+            pieces.append(([item] * times, 1))
+    return pieces

@@ -1,125 +1,156 @@
-"""A claim evaluated on one instance."""
+"""A claim evaluated on one instance, in fractions and intervals."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
-import numpy as np
-from flint import ctx
-
-from symbolic.model import InputError
-from verify.checker.evaluation.arithmetic import STRICT, ClaimArithmetic
+from symbolic.intervals.work import WorkBudget
+from symbolic.model import LimitError, PrecisionError, working_precision
 from verify.checker.language.claim import Claim
-from verify.checker.language.context import Context
-from verify.checker.language.errors import ClaimError, EmptyRangeError, located
-from verify.checker.evaluation.instance import Instance
-from verify.checker.language.values import Relation, Truth, lift
+from verify.checker.language.domains import Domain
+from verify.checker.language.errors import UndefinedError
+from verify.checker.language.terms import COMPARATORS, CONNECTIVES, Term
+from verify.checker.language.tracing import BranchesError, TracedClaim, trace
 
-from .concrete import ConcreteArithmetic
-from .exact import ExactArithmetic
+from .exact import ExactReader, InstanceError, NoValueError
+from .exact.comparisons import STRICT
+from .exact.rounded import advice
+from .instance import exact_instance
 
-if TYPE_CHECKING:
-    from verify.checker.language.claim import Conditions
-
-PRECISIONS = (256, 4096)
+PRECISIONS = (128, 1024, 8192)
 """The bits of interval arithmetic, tried in turn."""
-_NO_VALUE = (ArithmeticError, IndexError, InputError, np.linalg.LinAlgError)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    hypotheses: list[Relation]
-    met: bool | None
-    """Whether the hypotheses hold; None if exact arithmetic cannot tell, or they have no value here."""
-    statements: list[Relation]
-    error: Exception | None = None
-    """Why the hypotheses or the statement have no value on this instance."""
+    """What is certain about a claim on one instance."""
+
+    reader: ExactReader
+    """It holds the instance, and the value of every term that was needed."""
+    bits: int
+    traced: TracedClaim | None = None
+    """None if the claim branches in Python, and could not be followed on this instance."""
+    met: bool | None = None
+    """Whether the hypotheses hold; None if intervals cannot tell, or they have no value here."""
+    truths: tuple[bool | None, ...] = ()
+    """Whether each statement holds, where the hypotheses may; None if that is not known."""
+    error: NoValueError | None = None
+    """Why the hypotheses or a statement have no value on this instance."""
+    invalid: str | None = None
+    """Why the values are no instance of the claim: one is missing, or outside its domain."""
+    is_tie: bool = False
+    """Whether the broken statement, or if there is none then any, compares sides that agree."""
+    ratio: float | None = None
+    """The largest lhs/rhs among the inequalities between numbers."""
+    is_settled: bool = True
+    """False if more digits might yet show a violation, other than at a tie that the statement allows."""
 
     @property
-    def broken(self) -> Relation | None:
-        """A statement that fails although the hypotheses are met."""
-        failing = (relation for relation in self.statements if relation.judgement.holds is False)
-        return next(failing, None) if self.met else None
+    def broken(self) -> Term | None:
+        """A statement that certainly fails, although the hypotheses are certainly met."""
+        if self.traced is None or not self.met or False not in self.truths:
+            return None
+        return self.traced.statements[self.truths.index(False)]
 
     @property
-    def doubtful(self) -> bool:
-        """Whether a statement may fail for all that this arithmetic can see, beyond a harmless tie."""
-        return any(
-            relation.judgement.holds is None and (relation.operator in STRICT or relation.judgement.blurred)
-            for relation in self.statements
+    def holds(self) -> bool:
+        """Whether the hypotheses and all statements certainly hold."""
+        return bool(self.met and self.truths and all(self.truths))
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the instance is neither a witness nor dismissed, as the end of a sentence and perhaps some advice."""
+        if self.is_settled:
+            return None
+        cause = (
+            str(self.error).rstrip(".") if self.error and not self.error.is_certain else "intervals cannot settle it"
         )
-
-    @property
-    def ratio(self) -> float | None:
-        """The largest of the smaller side over the larger one."""
-        ratios = (relation.judgement.ratio for relation in self.statements)
-        return max((ratio for ratio in ratios if ratio is not None), default=None)
+        return " ".join([f"{cause}.", *self.reader.runs.remarks, *map(advice, list(self.reader.rounded)[:3])])
 
 
-def relations(conditions: Conditions, context: Context, arithmetic: ClaimArithmetic) -> list[Relation]:
-    """Return the comparisons that a claim's function makes."""
-    returned: Any = conditions(context)
-    is_several = isinstance(returned, Iterable) and not hasattr(returned, "shape")
-    found = []
-    for part in returned if is_several else [returned]:
-        if not isinstance(part, Relation | bool):
-            raise ClaimError(f"{_place(conditions)}The function must return comparisons such as a <= b; got {part!r}.")
-        if isinstance(part, bool):
-            part = Truth("<=", lift(arithmetic, 0), lift(arithmetic, 1 if part else -1))
-        found.append(part)
-    return found
+def certify(claim: Claim | TracedClaim, values: Mapping[str, object], budget: WorkBudget | None = None) -> Evaluation:
+    """Evaluate a claim exactly or in intervals, with more bits where the first are too few.
 
+    A mistake in the claim raises ClaimError. An instance on which it has no value is recorded, not raised.
 
-def _place(function: Any) -> str:
-    code = getattr(function, "__code__", None)
-    return f"{Path(code.co_filename).name}, line {code.co_firstlineno}: " if code else ""
-
-
-def evaluate(
-    claim: Claim,
-    instance: Instance | Mapping[str, Any],
-    arithmetic: ConcreteArithmetic,
-    *,
-    statement: bool | None = None,
-) -> Evaluation:
-    """Evaluate the hypotheses, and the statement if they are met; `statement` forces it on or off.
-
-    A mistake in the claim raises ClaimError. An instance on which the claim has no value is recorded, not raised.
+    >>> certify(Claim("Squares grow", statement=lambda c: c.p**2 >= c.p), {"p": "1/2"}).ratio
+    2.0
     """
-    context = Context(claim, arithmetic.on(instance if isinstance(instance, Instance) else Instance.of(instance)))
-    hypotheses: list[Relation] = []
-    met = None
-    try:
-        with np.errstate(all="ignore"):
-            hypotheses = relations(claim.hypotheses, context, arithmetic)
-            met = _all_hold(hypotheses, is_exact=isinstance(arithmetic, ExactArithmetic))
-            if not (met if statement is None else statement):
-                return Evaluation(hypotheses, met, [])
-            statements = relations(claim.statement, context, arithmetic)
-            if not [relation.judgement for relation in statements]:
-                raise EmptyRangeError("it makes no comparison")
-            return Evaluation(hypotheses, met, statements)
-    except EmptyRangeError:
-        return Evaluation(hypotheses, False, [])
-    except Exception as error:
-        if isinstance(error, _NO_VALUE) and not isinstance(error, ClaimError):
-            return Evaluation(hypotheses if met is not None else [], met, [], error)
-        raise ClaimError(located(error, claim.files)) from error
-
-
-def _all_hold(hypotheses: list[Relation], is_exact: bool) -> bool | None:
-    outcomes = {relation.judgement.holds if is_exact else bool(relation) for relation in hypotheses}
-    return False if False in outcomes else None if None in outcomes else True
-
-
-def certify(claim: Claim, instance: Instance | Mapping[str, Any]) -> Evaluation:
-    """Evaluate in exact and interval arithmetic, with more bits if the first are too few."""
+    instance, budget, claim = exact_instance(values), budget or WorkBudget(), traced_if_possible(claim)
+    best = None
     for bits in PRECISIONS:
-        with ctx.workprec(bits):
-            found = evaluate(claim, instance, ExactArithmetic())
-        if found.met is False or found.broken is not None or (found.met and not found.error and not found.doubtful):
+        before = budget.spent
+        with working_precision(bits):
+            found = _evaluated(claim, Evaluation(ExactReader(instance, budget=budget), bits))
+        reason = found.error and found.error.reason
+        if isinstance(reason, LimitError):
+            return found if best is None or found.broken else best
+        best = found
+        is_open = not found.is_settled or (found.met and found.broken is None and None in found.truths and not reason)
+        # More bits do not narrow what a rounded float or a mere bound leaves open.
+        is_blunt = bits > PRECISIONS[0] and bool(found.reader.rounded or found.reader.runs.remarks)
+        is_harmless = found.is_settled and (bits > PRECISIONS[0] or budget.spent - before > budget.limit / 10)
+        if not is_open or is_blunt or is_harmless:
             break
-    return found
+    assert best is not None
+    return best
+
+
+def traced_if_possible(claim: Claim | TracedClaim) -> Claim | TracedClaim:
+    """Return the claim as terms, unless it branches in Python and so has to be traced on each instance."""
+    try:
+        return claim if isinstance(claim, TracedClaim) else trace(claim)
+    except BranchesError:
+        return claim
+
+
+def _evaluated(claim: Claim | TracedClaim, found: Evaluation) -> Evaluation:
+    reader = found.reader
+
+    def oracle(term: Term, variables: dict[str, Domain]) -> bool | int:
+        reader.admit(variables)
+        answer = reader.truth(term) if term.op in (*COMPARATORS, *CONNECTIVES) else reader.integer(term)
+        if answer is None:
+            raise NoValueError(PrecisionError("it depends on a comparison that intervals cannot settle"))
+        return answer
+
+    try:
+        traced = claim if isinstance(claim, TracedClaim) else trace(claim, oracle)
+        reader.places, found = traced.places, replace(found, traced=traced)
+        reader.admit(traced.variables)
+        found = replace(found, met=reader.truth(Term("and", (*traced.guards, *traced.hypotheses))))
+        return found if found.met is False or not traced.statements else _judged(found, traced.statements)
+    except InstanceError as error:
+        return replace(found, met=False, invalid=str(error))
+    except NoValueError as error:
+        return replace(found, error=error, is_settled=error.is_certain)
+    except UndefinedError as error:
+        return replace(found, error=NoValueError(InstanceError(str(error))))
+
+
+def _judged(found: Evaluation, statements: tuple[Term, ...]) -> Evaluation:
+    reader = found.reader
+    truths: list[bool | None] = []
+    errors, comparisons, is_open = [], {}, False
+    for statement in statements:
+        try:
+            truths.append(reader.truth(statement))
+        except NoValueError as error:
+            truths.append(None)
+            errors.append(error)
+            is_open |= not error.is_certain
+            continue
+        if statement.op in COMPARATORS:
+            comparisons[statement] = reader.comparison(statement)
+        is_allowed_tie = statement in comparisons and comparisons[statement].is_tie and statement.op not in STRICT
+        is_open |= truths[-1] is None and not is_allowed_tie
+    failing = [statement for statement, truth in zip(statements, truths, strict=True) if truth is False]
+    return replace(
+        found,
+        truths=tuple(truths),
+        error=min(errors, key=lambda error: error.is_certain, default=None),
+        is_tie=any(comparisons[one].is_tie for one in failing[:1] or statements if one in comparisons),
+        ratio=max((one.ratio for one in comparisons.values() if one.ratio is not None), default=None),
+        is_settled=bool(found.met) if failing else not is_open,
+    )
