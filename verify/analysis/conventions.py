@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
-from symbolic.model import Bernoulli, InputError, Multinomial, OneOf, Scheme, Shuffle, Subset, Wrapper
+from symbolic.model import InputError
+from symbolic.model import innermost as innermost
+from symbolic.model import rows_per_step as rows_per_step
 
 Convention = Literal["sum", "mean", "torch"]
-LABELS: dict[Convention, str] = {"sum": "summed loss", "mean": "mean gradient", "torch": "torch MSELoss"}
+CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
+Library = Literal["torch", "sklearn"]
 
 
 @dataclass(frozen=True)
 class StepSize:
-    """A step along the gradient of: half the summed squares; half their mean; their mean, as torch's MSELoss has it.
+    """One step size in three conventions: for half the summed squares, half their mean, and torch's MSELoss.
 
     >>> StepSize.of(0.001, rows=32)
     StepSize(sum=0.001, mean=0.032, torch=0.016)
@@ -26,33 +29,14 @@ class StepSize:
     @classmethod
     def of(cls, alpha: float, rows: float) -> StepSize:
         """Return the step alpha of the summed loss, for steps that use this many rows on average."""
-        return cls(*(float(alpha * factor(convention, rows)) for convention in LABELS))
+        return cls(*(float(alpha * factor(convention, rows)) for convention in CONVENTIONS))
+
+    def under(self, convention: Convention) -> float:
+        return {"sum": self.sum, "mean": self.mean, "torch": self.torch}[convention]
 
 
 def factor(convention: str, rows: float) -> float:
     """Return a step size in this convention divided by the same step of the summed loss."""
-    if convention not in LABELS:
+    if convention not in CONVENTIONS:
         raise InputError(f'convention must be "sum", "mean" or "torch"; got {convention!r}.')
     return {"sum": 1, "mean": rows, "torch": rows / 2}[convention]
-
-
-def layers(scheme: Scheme) -> list[Scheme]:
-    """Return the scheme, and each scheme that it goes around."""
-    return [scheme, *(layers(scheme.scheme) if isinstance(scheme, Wrapper) else [])]
-
-
-def innermost(scheme: Scheme) -> Scheme:
-    """Return the scheme without its momentum, weight decay and averaging."""
-    return layers(scheme)[-1]
-
-
-def rows_per_step(scheme: Scheme, n: int, d: int) -> float:
-    """Return how many rows a step uses on average, going by its row mask W: all n if it has none."""
-    match scheme.masks(n, d).get("W"):
-        case Subset() | Multinomial() | Shuffle() as batch:
-            return batch.count
-        case Bernoulli() as kept:
-            return float(kept.probabilities.sum())
-        case OneOf():
-            return 1
-    return n

@@ -4,210 +4,183 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import numpy as np
-import sympy as sp
+from numpy.typing import ArrayLike
 
 from symbolic import model as m
 
-from . import causes, trials
-from .conventions import Convention, StepSize, factor, innermost, rows_per_step
-from .design import PreparedDesign, design_of
-from .findings import Standardized, StepForecast
-from .plans import Planner
+from . import advice, causes, comparisons
+from .conventions import Convention, Library
+from .design import design_of
+from .forecasts.float32 import stall
+from .forecasts.forecaster import Forecaster
+from .forecasts.independent import IndependentForecaster
+from .forecasts.regression import Regression
+from .forecasts.sgd_regressor import SGDRegressorForecaster
+from .forecasts.shuffled import ShuffledForecaster
 from .result import Analysis
-from .scheme_names import described, named_scheme, with_decay_times, with_innermost
-from .study import SchemeOnDesign
+from .scheme_names import check_loss, check_optimizer
 from .tables import Column, DataTable, read_table, table_of
-
-_GAIN_THAT_MATTERS = 3
-_TABLE_EFFORT = 1 / 8
-_LARGEST_MOMENTUM_TABLE = 100
-_STEP_RATIOS = (1 / 10, 1 / 3, 1, 3, 10)
-_BATCH_SIZES = (1, 8, 32, 128, 512)
+from .training import DEFAULT_STEPS, RealLike, TrainingOptions, TrainingSetup
 
 
 def analyze(
-    X: Any,
-    y: Any,
+    X: object,
+    y: object,
     scheme: str | m.Scheme | None = None,
-    alpha: Any = None,
+    alpha: RealLike | None = None,
     *,
+    like: Library | None = None,
     features: Sequence[str | int] | None = None,
+    weights: str | int | ArrayLike | None = None,
+    missing: ArrayLike | None = None,
     intercept: bool = True,
     standardize: bool = False,
     degree: int = 1,
-    convention: Convention = "sum",
-    momentum: Any = None,
+    convention: Convention | None = None,
+    batch_size: int | None = None,
+    dropout: RealLike | None = None,
+    momentum: RealLike | None = None,
     nesterov: bool = False,
-    weight_decay: Any = None,
+    weight_decay: RealLike | None = None,
     average: bool = False,
+    optimizer: str = "sgd",
+    loss: str = "mse",
     seed: int = 0,
 ) -> Analysis:
-    """Return what stochastic gradient descent will do on these data: its fit, its threshold, its noise and its time.
+    """Return what stochastic gradient descent will do on these data, and a recipe that trains well on them.
 
     X is an array, a data frame, a dict of columns or a file's path; y is the values to predict, or the name of their
-    column in X. `scheme` is a name such as "batch:32" (the default), or a symbolic.Scheme. `convention` is that of
-    `alpha` and of the weight decay. Print the result, or save its report with `.write(folder)`.
+    column in X. `like` is "torch" or "sklearn", for that library's way of training. `scheme` is a name such as
+    "batch:32" (the default), or a symbolic.Scheme. `alpha` is a step size to judge, in `convention`, which is "sum"
+    unless a library sets it. Print the result, or save its report with `.write(folder)`.
 
     >>> result = analyze([0, 1, 2], [1, 2, 2], "minibatch:0.5")
     >>> round(result.coefficients["x"], 9), round(result.max_step.sum, 9)
     (0.5, 0.360071845)
     """
+    check_optimizer(str(optimizer))
+    check_loss(str(loss))
     seed = m.whole_number(seed, "seed")
-    design = design_of(*_table(X, y), features, intercept=intercept, degree=degree)
-    design = design.standardized() if standardize else design
-    if not design.X.floats.any():
-        raise m.InputError("Every feature is zero, so no step changes anything. Choose others, or add an intercept.")
-    asked = _wrapped(named_scheme(scheme, design.n), momentum, nesterov, weight_decay, average)
-    ratio = factor(convention, rows_per_step(m.read_scheme(asked, design.X), design.n, design.d))
-    if callable(alpha) and not isinstance(alpha, sp.Basic):
-        raise m.InputError("analyze takes one constant step size. For a schedule, use numeric.moments.")
-    given = None if alpha is None else m.as_float(m.positive_number(alpha, "alpha"), "alpha") / ratio
-    return _analysis(design, with_decay_times(asked, ratio), given, seed)
+    design = design_of(*_table(X, y), features, intercept=intercept, degree=degree, weights=weights, missing=missing)
+    regression = Regression(design.standardized() if standardize else design, like, [])
+    options = TrainingOptions(scheme, like, convention, batch_size, dropout, momentum, nesterov, weight_decay, average)
+    training = TrainingSetup.of(options, design)
+    given = None if alpha is None else training.on_summed_loss(alpha)
+    return _analysis(_forecaster(regression, training, seed), training, given)
 
 
-def _table(X: Any, y: Any) -> tuple[DataTable, Column]:
-    is_name = isinstance(y, str | int)
+def _table(X: object, y: object) -> tuple[DataTable, Column]:
+    name = y if isinstance(y, str | int) else None
     if isinstance(X, str | os.PathLike | DataTable):
-        if not is_name:
+        if name is None:
             raise m.InputError(f"With a file, y must be the name or number of a column; got {type(y).__name__}.")
-        table = X if isinstance(X, DataTable) else read_table(X, wanted=[str(y)])
+        table = X if isinstance(X, DataTable) else read_table(X, wanted=[str(name)])
     elif y is None:
         raise m.InputError("y must be the values to predict, or the name of their column in X; got None.")
     else:
-        table = table_of(X, None if is_name else y)
-    return table, table.find(y) if is_name else table.columns[-1]
+        table = table_of(X, y if name is None else None)
+    return table, table.columns[-1] if name is None else table.find(name)
 
 
-def _wrapped(scheme: m.Scheme, momentum: Any, nesterov: bool, weight_decay: Any, average: bool) -> m.Scheme:
-    if nesterov and momentum is None:
-        raise m.InputError("--nesterov needs a momentum, as in --momentum 0.9.")
-    if weight_decay is not None and m.positive_number(weight_decay, "weight decay", or_zero=True):
-        scheme = m.WeightDecay(scheme, weight_decay)
-    if momentum is not None and m.positive_number(momentum, "momentum", or_zero=True):
-        scheme = m.Momentum(scheme, momentum, nesterov)
-    return m.Averaged(scheme) if average else scheme
+def _forecaster(regression: Regression, training: TrainingSetup, seed: int) -> Forecaster:
+    scheme = training.scheme
+    if training.like == "sklearn":
+        return SGDRegressorForecaster(regression, scheme, seed)
+    laws = scheme.for_design(regression.X).masks(*regression.X.shape).values()
+    is_shuffled = any(isinstance(law, m.Shuffle) for law in laws)
+    return (ShuffledForecaster if is_shuffled else IndependentForecaster)(regression, scheme, seed)
 
 
-def _analysis(design: PreparedDesign, asked: m.Scheme, given: float | None, seed: int) -> Analysis:
-    study = SchemeOnDesign(design, asked.steady)
-    recommended = Planner.recommended(study)
-    own = None if given is None else Planner(study, given)
-    chosen = own if own and own.plan.stable else recommended
-    plan = chosen.plan
-    fit, least_squares = study.fit, study.least_squares.target
+def _analysis(asked: Forecaster, training: TrainingSetup, given: float | None) -> Analysis:
+    regression, design, optional = asked.regression, asked.design, asked.regression.optional
+    (recommended, recommended_by), plan = asked.recommendation, asked.recommended
+    own = None if given is None else asked.forecast(given)
+    alpha = given if given and own and own.stable else recommended.value
+    course, simulation = asked.course(alpha), optional(lambda: asked.simulation(alpha))
+    shuffled = optional(lambda: comparisons.shuffling(asked, alpha, training.ratio))
+
+    scaled = None if design.scaling else optional(lambda: asked.on(regression.standardized()))
+    standardized = optional(lambda: advice.standardizing(asked, scaled)) if scaled else None
+    best = scaled if scaled and standardized and standardized.matters else asked
+    verdict = None if given is None else advice.verdict_on(asked, given, training, best)
+    default = training.like and given is None and DEFAULT_STEPS[training.like] / training.ratio
+    if verdict and verdict.answer in ("works", "stops early"):
+        recipe = advice.recipe(asked, given, training, shuffled)
+    else:
+        recipe = advice.recipe(best, None, training, shuffled if best is asked and alpha == recommended.value else None)
 
     def named(values: m.Floats) -> dict[str, float]:
         return dict(zip(design.names, values.tolist(), strict=True))
 
+    fit, least_squares, mean_max_step = asked.fit, regression.least_squares.target, optional(asked.mean_max_step)
+    is_averaged = isinstance(training.as_written, m.Averaged)
     return Analysis(
         target=design.target,
         rows=design.n,
         features=list(design.features),
-        scheme=described(asked),
+        weights=None if design.weights is None else design.weights_name or "weights",
+        scheme=training.description,
+        convention=training.convention,
+        like=training.like,
         standardize=design.scaling is not None,
+        verdict=verdict,
+        default_verdict=optional(lambda: advice.verdict_on(asked, default, training, best)) if default else None,
+        recipe=recipe,
         coefficients=named(fit),
         coefficients_in_original_units=named(design.in_original_units(fit)),
         least_squares_coefficients=named(least_squares),
         distance_from_least_squares=float(np.linalg.norm(fit - least_squares) / (np.linalg.norm(least_squares) or 1)),
-        least_squares_loss=study.least_squares_loss,
-        loss_of_fit=study.loss_of(study.moments),
-        yardstick=study.yardstick,
-        rank=study.least_squares.rank,
-        dependence=causes.dependence(study),
-        condition_number=study.condition_number,
-        max_step=study.step(study.max_step),
-        mean_max_step=study.step(study.moments.mean_max_step()),
-        thesis_max_steps=causes.thesis_max_steps(study),
-        cause=causes.cause_of_threshold(study),
-        recommended_step=recommended.plan.step,
-        recommended_by=study.recommendation[1],
-        recommended=recommended.plan,
-        given=own.plan if own else None,
-        course=chosen.course(),
-        simulation=study.optional(lambda: trials.against_exact(study, plan, seed)),
-        shuffled=study.optional(lambda: trials.shuffled_epochs(study, plan, seed)),
-        averaging_constant=_averaging_constant(study, plan) if isinstance(asked, m.Averaged) else None,
-        by_step_size=_by_step_size(study, plan),
-        by_batch_size=_by_batch_size(study, recommended.plan),
-        standardized=None if design.scaling else study.optional(lambda: _standardized(study, recommended.plan)),
+        least_squares_loss=regression.least_squares_loss,
+        least_squares_mse=regression.mse(regression.least_squares_loss),
+        least_squares_r2=regression.r2(regression.least_squares_loss),
+        loss_of_fit=asked.fit_loss,
+        reference_loss=asked.reference,
+        rank=regression.least_squares.rank,
+        dependence=causes.dependence(regression),
+        condition_number=regression.condition_number,
+        max_step=asked.step(asked.max_step.value),
+        max_step_error=asked.step(asked.max_step.error),
+        mean_max_step=None if mean_max_step is None else asked.step(mean_max_step),
+        thesis_max_steps=causes.thesis_max_steps(asked),
+        cause=causes.cause_of_threshold(asked),
+        recommended_step=plan.step,
+        recommended_step_error=asked.step(recommended.error),
+        recommended_by=recommended_by,
+        recommended=plan,
+        given=own,
+        float32_stall=stall(asked, alpha),
+        course=course,
+        by_step_size=comparisons.by_step_size(asked, alpha),
+        by_batch_size=comparisons.by_batch_size(asked),
+        standardized=standardized,
+        averaging_constant=optional(lambda: comparisons.averaging_constant(asked, alpha)) if is_averaged else None,
+        sampled_epochs=asked.sampled_epochs if isinstance(asked, ShuffledForecaster) else None,
+        simulation=simulation,
+        shuffled=shuffled,
         place_word=design.place_word,
         left_out_columns=design.left_out,
         left_out_rows=len(design.missing_rows),
         left_out_row_places=design.missing_rows,
-        notes=[*design.notes, *_scheme_notes(asked, study)],
-        unanswered=list(dict.fromkeys(study.gaps))[:5],
-        seed=seed,
+        indicators=design.indicators,
+        sentinels=design.sentinels,
+        notes=[*design.notes, *_scheme_notes(asked)],
+        warnings=design.warnings,
+        unanswered=list(dict.fromkeys(regression.unanswered))[:5],
+        seed=asked.seed,
     )
 
 
-def _scheme_notes(asked: m.Scheme, study: SchemeOnDesign) -> list[str]:
-    notes, inner = [], innermost(asked)
-    if isinstance(inner, m.ShuffledEpochs):
-        notes.append(
-            "Shuffled epochs have no exact answer at most sizes: the exact figures are for independent batches."
-        )
+def _scheme_notes(forecaster: Forecaster) -> list[str]:
+    notes, inner = [], m.innermost(forecaster.scheme)
     if isinstance(inner, m.Dropout | m.DropoutMinibatch):
-        masked = ", the intercept too," * (study.design.has_intercept and not isinstance(inner.p, m.Numbers))
-        notes.append(f"All rows share one mask of the columns{masked} and nothing is rescaled, unlike in nn.Dropout.")
-    if study.moves_along_kernel:
+        masked = (
+            ", the intercept too," if forecaster.design.has_intercept and not isinstance(inner.p, m.Numbers) else ""
+        )
+        notes.append(
+            f"All rows share one mask of the columns{masked} and nothing is rescaled. For nn.Dropout, give --dropout."
+        )
+    if isinstance(forecaster, IndependentForecaster) and forecaster.moves_along_kernel:
         notes.append("This scheme moves along the dependent columns: runs end at different, equally good coefficients.")
     return notes
-
-
-def _by_step_size(study: SchemeOnDesign, plan: StepForecast) -> list[StepForecast]:
-    steps = [
-        plan.step.sum * ratio for ratio in _STEP_RATIOS if ratio == 1 or plan.step.sum * ratio < 0.8 * study.max_step
-    ]
-    steps += [0.9 * study.max_step] * (plan.step.sum < 0.8 * study.max_step)
-
-    def answer(alpha: float) -> StepForecast:
-        return plan if alpha == plan.step.sum else Planner(study, alpha, _TABLE_EFFORT).plan
-
-    return [found for alpha in steps if (found := study.optional(partial(answer, alpha)))]
-
-
-def _by_batch_size(study: SchemeOnDesign, recommended: StepForecast) -> list[tuple[StepSize, StepForecast]]:
-    inner, n = innermost(study.scheme), study.design.n
-    if not (type(inner) is m.FixedBatch or (type(inner) is m.Minibatch and isinstance(inner.p, sp.Expr))):
-        return []
-    if study.has_momentum and study.design.d > _LARGEST_MOMENTUM_TABLE:
-        study.gaps.append(
-            "With momentum and this many features, other batch sizes take too long. Give them one by one."
-        )
-        return []
-
-    def answer(size: float) -> tuple[StepSize, StepForecast]:
-        if size == own:
-            return study.step(study.max_step), recommended
-        share = sp.Rational(size, n)
-        sampling = replace(inner, size=int(size)) if isinstance(inner, m.FixedBatch) else m.Minibatch(share)
-        # A decay that keeps pace with the batch leaves the fit as it is.
-        other = SchemeOnDesign(
-            study.design, with_decay_times(with_innermost(study.scheme, sampling), size / own), study
-        )
-        return other.step(other.max_step), Planner.recommended(other, _TABLE_EFFORT).plan
-
-    own = round(study.rows, 9)
-    sizes = sorted({own, *(size for size in _BATCH_SIZES if size < n), *[n] * (not study.has_momentum)})
-    return [found for size in sizes if (found := study.optional(partial(answer, size)))]
-
-
-def _standardized(study: SchemeOnDesign, raw: StepForecast) -> Standardized:
-    other = SchemeOnDesign(study.design.standardized(), study.scheme)
-    plan = Planner.recommended(other).plan
-    assert raw.loss
-    assert plan.loss
-    matters = raw.loss.steps > _GAIN_THAT_MATTERS * max(plan.loss.steps, 10)
-    return Standardized(matters, other.step(other.max_step), other.condition_number, plan)
-
-
-def _averaging_constant(study: SchemeOnDesign, plan: StepForecast) -> float | None:
-    limit = study.optional(study.moments.with_step(plan.step.sum, m.Averaged(study.scheme)).scaled_limit)
-    if limit is None or not study.yardstick.loss:
-        return None
-    return float(np.sum((study.factor @ limit) * study.factor) / 2 / study.yardstick.loss)

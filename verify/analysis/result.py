@@ -5,23 +5,24 @@ from __future__ import annotations
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from reports.chapter import publish
 
 from .display import latex_lines
-from .findings import Findings
-from .report import document
-from .screen import screen
+from .findings import AnalysisFindings
+from .presentation.report import document
+from .presentation.screen import screen
 
 
-class Analysis(Findings):
+class Analysis(AnalysisFindings):
+    """The result of `analyze`: its findings, which print as one screen and can be written as a report."""
+
     @property
     def disagrees(self) -> bool:
         """Whether the simulation contradicts the exact moments."""
         return self.simulation is not None and self.simulation.verdict == "disagrees"
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """Return the findings as plain data, as in results.json."""
         return asdict(self)
 

@@ -14,18 +14,12 @@ import verify
 from numeric.crossings import last_crossing
 from symbolic.model import InputError
 from tests.enumeration import DropConnect
-from verify.analysis import trials
 from verify.cli.main import main as cli
 
 RNG = np.random.default_rng(3)
 FEATURES = RNG.normal(size=(40, 2)).round(3)
 Y = (FEATURES @ [2, -1] + 1 + RNG.normal(size=40)).round(3)
 X = np.c_[np.ones(40), FEATURES]
-
-
-@pytest.fixture(autouse=True)
-def small_simulations(monkeypatch):
-    monkeypatch.setattr(trials, "BUDGET", 2e7)
 
 
 def values(coefficients):
@@ -91,14 +85,14 @@ def test_near_the_threshold_the_mean_square_sets_the_count_and_the_floor_is_name
     result, truth = verify.analyze(FEATURES, Y + 99, "batch:2", alpha), Enumerated(X, Y + 99, alpha)
     k, bound = result.given.loss.steps, truth.excess(10**5) + result.least_squares_loss / 100
     assert truth.excess(k) <= bound < truth.excess(k - 1)
-    assert "never comes within 1%" in words(result)
+    assert result.verdict.answer == "noisy"
 
 
 def test_an_unstable_step_is_reported_without_saying_that_every_run_diverges():
     result = verify.analyze(FEATURES, Y, "batch:2", 5, convention="torch")
     assert (result.given.stable, result.given.loss, result.given.step.torch) == (False, None, 5)
     assert result.plan is result.recommended
-    assert "Your step is not stable" in words(result)
+    assert repr(result).splitlines()[0] == "lr=5 does not work: training diverges."
     assert "single runs may still converge" in words(result)
 
 
@@ -118,10 +112,10 @@ def test_a_badly_scaled_column_is_named_and_standardising_comes_first():
     raw, scaled = (verify.analyze(table, "price", "descent", standardize=each) for each in (False, True))
     assert raw.cause.column == "large"
     assert raw.plan.loss.steps > 10**12
-    assert repr(raw).split("\n\n")[1].startswith("Standardise first")
+    assert raw.recipe == scaled.recipe
     assert raw.standardized.plan == scaled.plan
     assert values(scaled.coefficients_in_original_units) == pytest.approx(values(raw.coefficients), rel=1e-9)
-    assert "Standardise" not in words(verify.analyze(FEATURES, Y))
+    assert "tandardis" not in words(verify.analyze(FEATURES, Y))
 
 
 @pytest.mark.parametrize("scheme", ["coordinate", "kaczmarz", symbolic.SingleColumn("uniform", "norm")], ids=str)
@@ -202,13 +196,13 @@ def test_a_polynomial_that_rounded_powers_would_spoil():
 def test_shuffling_is_compared_and_a_short_last_batch_is_warned_of():
     short, even = (verify.analyze(FEATURES, Y, scheme).shuffled for scheme in ("batch:13", "batch:10"))
     assert (short.last_batch_size, short.last_batch_warning, even.last_batch_warning) == (1, True, False)
-    assert even.independent.share == pytest.approx(0.01, abs=5 * even.independent.standard_error)
+    assert even.independent.share == pytest.approx(0.01, rel=1e-5)
     assert even.independent.share > 3 * even.last_batch["sum"].share
 
 
 NAMED = {
     "replace:8": symbolic.FixedBatch(8, replace=True),
-    "shuffle:8,drop": symbolic.FixedBatch(8),
+    "input-dropout:0.8": symbolic.InputDropout(symbolic.FixedBatch(32), [1, 0.8, 0.8]),
     "simplified-dropout:1/2": symbolic.SimplifiedDropout(0.5),
     "dropout-minibatch:0.8,0.5": symbolic.DropoutMinibatch(0.8, 0.5),
     "row": symbolic.SingleRow(),
@@ -262,6 +256,16 @@ def test_an_oscillation_is_followed_to_its_last_crossing():
         ({"degree": 2}, "one feature"),
         ({"nesterov": True}, "needs a momentum"),
         ({"convention": "keras"}, "convention"),
+        ({"like": "keras"}, '"torch" or "sklearn"'),
+        ({"like": "torch", "convention": "sum"}, "sets the convention"),
+        ({"like": "torch", "scheme": "kaczmarz"}, "--convention torch"),
+        ({"like": "sklearn", "momentum": 0.9}, "Leave out --momentum"),
+        ({"scheme": "descent", "batch_size": 4}, "--batch-size is for"),
+        ({"dropout": 1}, "probability of dropping"),
+        ({"optimizer": "Adam"}, "Adam has no exact answer"),
+        ({"scheme": "rmsprop"}, "RMSprop has no exact answer"),
+        ({"loss": "log_loss"}, "logistic loss has no exact answer"),
+        ({"scheme": "logistic"}, "logistic loss has no exact answer"),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -274,7 +278,7 @@ def test_the_command_writes_a_report_in_which_names_stay_text(tmp_path, capsys):
     rows = [[*names, "price"], *np.c_[FEATURES, Y].tolist()]
     (tmp_path / "t.tsv").write_text("\n".join("\t".join(map(str, row)) for row in rows))
     command = ["analyze", str(tmp_path / "t.tsv"), "--out", str(tmp_path / "out"), "--json", "--target"]
-    assert cli.main([*command, "price"]) == 0
+    assert cli([*command, "price"]) == 0
     results = json.loads(capsys.readouterr().out)
     assert results == json.loads((tmp_path / "out/results.json").read_text())
     assert (results["rows"], results["features"]) == (40, [names[0], names[1].replace("\x1b", "")])
@@ -284,7 +288,7 @@ def test_the_command_writes_a_report_in_which_names_stay_text(tmp_path, capsys):
     assert not any(markup in markdown for markup in ("**b**", " <img src=x>", " [l](u)"))
     assert (tmp_path / "out/report.pdf").read_bytes().startswith(b"%PDF")
 
-    assert cli.main([*command, "prize"]) == 2
+    assert cli([*command, "prize"]) == 2
     assert capsys.readouterr().err == "error: There is no column 'prize'. Did you mean 'price'?\n"
     assert (tmp_path / "out/report.md").read_text() == markdown
 

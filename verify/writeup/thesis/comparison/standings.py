@@ -12,8 +12,7 @@ import numpy as np
 import numeric
 from numeric.crossings import last_crossing, step_size_at
 from symbolic import model
-from symbolic.model import Averaged, Floats, Scheme
-from verify.analysis.conventions import rows_per_step
+from symbolic.model import Averaged, Floats, Scheme, rows_per_step
 
 X = np.array([[1, 2, 1], [1, -1, 0], [1, 0, -1], [1, 1, 2], [1, -2, -1], [1, 1, 0], [1, 0, 1], [1, 5, 3]])
 Y = np.array([4, 0, 1, 2, -3, 3, -1, 9])

@@ -1,0 +1,1 @@
+"""Shuffled epochs at any size, from the maps of many orders of the rows. Estimates have standard errors."""
