@@ -213,6 +213,12 @@ def test_rows_read_in_blocks_equal_rows_read_one_by_one(tmp_path, monkeypatch, s
     np.testing.assert_equal(fast, content())
 
 
+@pytest.mark.parametrize("row", ["−1.5,no,2", "−1.5,€−€,2"])
+def test_valid_utf8_is_never_taken_for_cp1252(read, row):
+    design = read("a,member,price\n" + f"0.35,yes,5.33\n{row}\n" * 20)
+    assert design.X.floats[:2, 1].tolist() == [0.35, -1.5]
+
+
 def test_a_late_thousands_point_is_not_taken_for_a_decimal_point(read):
     design = read("x;price\n" + "0,5;7\n1,5;9\n" * 200 + "2;1.234\n" + "0,5;7\n" * 100)
     assert design.y.floats[400] == 1234

@@ -88,7 +88,9 @@ def _text(path: Path) -> str:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise LimitError(f"{path.name} holds more than the limit of {MAX_BYTES / 1e9:g} GB. Save a sample of its rows.")
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Not .best(): it ranks by likeness to prose, and so reads the minus signs of valid UTF-8 as cp1252.
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
     if match is None:
         raise InputError(f"{path.name} is not a table that can be read. Save it as {_FORMATS}.")
     return str(match)
