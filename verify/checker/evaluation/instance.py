@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Mapping
 from fractions import Fraction
 from itertools import groupby
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ Instance: TypeAlias = dict[str, int | Fractions]
 """Sizes and integers as ints, and all else as arrays of Fraction, without axes for a number. A mask is its diagonal."""
 Written: TypeAlias = "int | str | list[Written]"
 """A value as results.json holds it, with fractions as text."""
+
+Given = TypeVar("Given")
 
 LONGEST_LIST = 12
 """A list with more entries or rows than this is printed by its structure, if it has one."""
@@ -61,17 +63,17 @@ def domain_of(name: str, variables: Mapping[str, Domain]) -> Domain | None:
     return Domain("mask", variables[sequence].axes) if is_member else None
 
 
-def completed(instance: Instance, variables: Mapping[str, Domain]) -> Instance:
+def completed(instance: Mapping[str, Given], variables: Mapping[str, Domain]) -> dict[str, Given | int | Fractions]:
     """Return the instance with the sizes that its arrays show, and with a fixed start unless it says otherwise."""
-    whole = dict(instance)
+    whole: dict[str, Given | int | Fractions] = dict(instance)
     for name, value in instance.items():
         if (domain := domain_of(name, variables)) is None:
             continue
-        if domain.kind == "integer" and not isinstance(value, int) and not value.ndim and value.item() % 1 == 0:
-            whole[name] = int(value.item())
+        if domain.kind == "integer" and not (array := np.asarray(value)).ndim and array.item() % 1 == 0:
+            whole[name] = int(array.item())
         elif domain.kind != "integer" and isinstance(value, int):
             whole[name] = fractions(value)
-        for axis, length in zip(reversed(domain.axes), reversed(np.shape(value)), strict=False):
+        for axis, length in zip(reversed(domain.axes), reversed(np.asarray(value).shape), strict=False):
             if axis.op == "variable":
                 whole.setdefault(axis.name, length)
     if START_FACTOR in variables and isinstance(d := whole.get("d"), int):

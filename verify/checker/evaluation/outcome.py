@@ -20,6 +20,8 @@ from .instance import exact_instance
 
 PRECISIONS = (128, 1024, 8192)
 """The bits of interval arithmetic, tried in turn."""
+_SETTING_UP, _TRACING = 2000, 15_000
+"""What these cost, in operations."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,7 @@ def _evaluated(claim: Claim | TracedClaim, found: Evaluation) -> Evaluation:
         return answer
 
     try:
+        reader.budget.spend(_SETTING_UP if isinstance(claim, TracedClaim) else _TRACING)
         traced = claim if isinstance(claim, TracedClaim) else trace(claim, oracle)
         reader.places, found = traced.places, replace(found, traced=traced)
         reader.admit(traced.variables)
@@ -123,6 +126,8 @@ def _evaluated(claim: Claim | TracedClaim, found: Evaluation) -> Evaluation:
         return found if found.met is False or not traced.statements else _judged(found, traced.statements)
     except InstanceError as error:
         return replace(found, met=False, invalid=str(error))
+    except LimitError as error:
+        return replace(found, error=NoValueError(error), is_settled=False)
     except NoValueError as error:
         return replace(found, error=error, is_settled=error.is_certain)
     except UndefinedError as error:

@@ -170,7 +170,7 @@ class ExactReader:
     def _shortened(self, term: Term, operands: list[Reals], scope: Scope) -> Reals:
         """Return a term without the value of its argument, which may be a large matrix or an irrational number."""
         if term.op == "power":
-            return np.array(balls.power(self._square(term.args[0], scope), operands[-1].item() / 2))
+            return np.array(balls.power(self.square(term.args[0], scope), operands[-1].item() / 2))
         left, right = operands
         if term.op in ("trace", "diag"):
             self.budget.spend(2 * left.size + (len(left) ** 2 / CALL if term.op == "diag" else 0))
@@ -185,7 +185,7 @@ class ExactReader:
         spectrum = np.array([*[ZERO] * surplus, *spectra.eigenvalues(gram)])
         return spectrum if term.op == "eigenvalues" else np.array(spectrum[0 if term.op == "min_eigenvalue" else -1])
 
-    def _square(self, term: Term, scope: Scope) -> Real:
+    def square(self, term: Term, scope: Scope | None = None) -> Real:
         """Return the square of a number, which may be a fraction although the number is not."""
         number = self.array(term, scope).item()
         if isinstance(number, fmpq):
@@ -197,7 +197,7 @@ class ExactReader:
             case "norm", (operand,) if len(operand.shape) == 1 or not _is_gram(operand):
                 return spectra.squared_norm(self.array(operand, scope))
             case (("*" | "/") as op, (left, right)):
-                one, other = self._square(left, scope), self._square(right, scope)
+                one, other = self.square(left, scope), self.square(right, scope)
                 return one * other if op == "*" else balls.quotient(one, other)
         return balls.power(number, fmpq(2))
 
@@ -322,7 +322,7 @@ class ExactReader:
         if found.holds is None and term.args[0] is term.args[1]:
             return replace(found, holds=term.op not in STRICT, is_tie=True)
         if found.holds is None and not left.ndim and left.item() > 0 and right.item() > 0:
-            squares = compared(term.op, *(np.array(self._square(side, self._root)) for side in term.args))
+            squares = compared(term.op, *(np.array(self.square(side)) for side in term.args))
             return replace(found, holds=squares.holds)
         return found
 

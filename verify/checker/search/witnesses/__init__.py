@@ -1,0 +1,6 @@
+"""From a suspect in floats to a witness that is certified, and small enough to check by hand."""
+
+from .examining import Examination, exactly, examine
+from .witness import ComparedSides, Witness, replayed
+
+__all__ = ["ComparedSides", "Examination", "Witness", "exactly", "examine", "replayed"]

@@ -1,0 +1,316 @@
+"""Ways to make a candidate simpler. Each proposes many; whether they still break the claim is for others to see."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symbolic.model import Floats
+from verify.checker.evaluation.exact import ExactReader, InstanceError, NoValueError
+from verify.checker.evaluation.instance import domain_of
+from verify.checker.language.domains import START_FACTOR, D, Domain, Kind, N
+from verify.checker.language.terms import Term
+
+from .candidates import INTERPOLANT, Candidate, CodedArray, arrays_of, simple_near
+
+Move = Callable[[Candidate], Iterator[Candidate]]
+
+DEFAULTS: dict[Kind, Fraction] = {
+    "real": Fraction(0),
+    "positive": Fraction(1),
+    "probability": Fraction(1, 2),
+    "mask": Fraction(1),
+}
+"""The value of a variable that a violation does not depend on."""
+_PLAIN = {
+    kind: tuple(map(Fraction, numbers.split()))
+    for kind, numbers in {
+        "real": "0 1 -1 2 -2 3",
+        "positive": "1 2 3 1/2 4 1/3 1/4 1/5 1/10",
+        "probability": "1/2 1/3 2/3 1/4 3/4 1/10 9/10",
+        "mask": "0 1",
+    }.items()
+}
+_COEFFICIENTS = ("beta0", "beta_star", INTERPOLANT, START_FACTOR)
+_SMALL = 12
+"""Up to this length each index of an axis is tried, and up to its square each entry of an array."""
+_FRESH_DRAWS = 250
+
+
+class Moves:
+    """The moves on the candidates of one claim."""
+
+    def __init__(self, variables: Mapping[str, Domain]) -> None:
+        self._variables = {**variables, INTERPOLANT: Domain("real", (D,))}
+        self._lengths: dict[tuple[Term, tuple[tuple[str, int], ...]], int | None] = {}
+
+    def domain(self, name: str) -> Domain:
+        """Return the domain of a variable. One that only another branch of the claim has may be anything."""
+        return domain_of(name, self._variables) or Domain("real")
+
+    def in_order(self, candidate: Candidate) -> list[Move]:
+        """Return the moves, with the bold ones first."""
+        each = [name for name in arrays_of(candidate) if name != "y" or INTERPOLANT not in candidate]
+        return [
+            self.smaller,
+            self.lower_integers,
+            self.rescaled,
+            *(partial(self.plainer_variable, name) for name in each),
+            self.turned,
+            *(partial(self.plainer_entries, name) for name in each),
+        ]
+
+    def is_valid(self, candidate: Candidate) -> bool:
+        """Return whether every variable is in its domain."""
+        for name, value in candidate.items():
+            domain = self.domain(name)
+            if isinstance(value, int):
+                low, high = self._ends(name, candidate)
+                if low is None or value < low or (domain.high is not None and (high is None or value > high)):
+                    return False
+            elif not value.is_of_kind(domain.kind) or not all(
+                1e-300 < abs(one) < 1e300 for one in value.present if one
+            ):
+                return False
+        return True
+
+    def _length(self, term: Term, candidate: Candidate) -> int | None:
+        if term.value is not None:
+            return int(term.value)
+        integers = {name: value for name, value in candidate.items() if isinstance(value, int)}
+        if term.op == "variable":
+            return integers.get(term.name)
+        key = term, tuple(integers.items())
+        if key not in self._lengths:
+            try:
+                self._lengths[key] = ExactReader(integers).integer(term)
+            except (NoValueError, InstanceError):
+                self._lengths[key] = None
+        return self._lengths[key]
+
+    def _ends(self, name: str, candidate: Candidate) -> tuple[int | None, int | None]:
+        domain = self.domain(name)
+        low = 0 if domain.low is None else self._length(domain.low, candidate)
+        high = None if domain.high is None else self._length(domain.high, candidate)
+        return (max(1, low) if domain.is_size and low is not None else low), high
+
+    def _kept(self, candidate: Candidate, kept: Mapping[str, NDArray[np.intp]]) -> Iterator[Candidate]:
+        """Yield the candidate with only these indices of some sizes, if its other shapes and ranges can follow."""
+        smaller: Candidate = {**candidate, **{size: len(places) for size, places in kept.items()}}
+        for name, value in smaller.items():
+            if isinstance(value, int) and name not in kept and (high := self._ends(name, smaller)[1]) is not None:
+                smaller[name] = min(value, high)
+        for name, array in arrays_of(candidate).items():
+            codes = array.codes
+            for position, axis in enumerate(self.domain(name).axes):
+                length = self._length(axis, smaller)
+                if length is None or not 0 < length <= codes.shape[position]:
+                    return
+                is_cut = axis.op == "variable" and axis.name in kept
+                codes = codes.take(kept[axis.name] if is_cut else np.arange(length), axis=position)
+            smaller[name] = CodedArray(array.numbers, codes)
+        yield from with_steps(candidate, smaller)
+
+    def smaller(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Leave out rows, columns or both, and likewise for the claim's own sizes."""
+        sizes = {name: size for name, size in candidate.items() if isinstance(size, int) and self.domain(name).is_size}
+        options = {name: _subsets(size) for name, size in sizes.items()}
+        for name, subsets in options.items():
+            for places in subsets:
+                yield from self._kept(candidate, {name: places})
+        if not (isinstance(X := candidate.get("X"), CodedArray) and {"n", "d"} <= sizes.keys()):
+            return
+        for columns in options["d"]:
+            # The rows that served only the columns that go may go with them.
+            part = X.floats[:, columns]
+            for rows in (np.flatnonzero(part.any(axis=1)), np.sort(np.unique(part, axis=0, return_index=True)[1])):
+                if 0 < len(rows) < sizes["n"]:
+                    yield from self._kept(candidate, {"n": rows, "d": columns})
+            for rows in options["n"] if sizes["n"] * sizes["d"] <= _SMALL else [columns] * (sizes["n"] == sizes["d"]):
+                yield from self._kept(candidate, {"n": rows, "d": columns})
+
+    def lower_integers(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Lower k and the other integers that are no sizes. A longer step may make up for fewer steps."""
+        for name, value in candidate.items():
+            if not isinstance(value, int) or self.domain(name).is_size:
+                continue
+            for lower in _ladder(max(self._ends(name, candidate)[0] or 0, 0), abs(value)):
+                lowered: Candidate = {**candidate, name: lower if value > 0 else -lower}
+                yield lowered
+                if name == "k" and lower and isinstance(alpha := candidate.get("alpha"), CodedArray):
+                    yield {**lowered, "alpha": alpha.scaled(Fraction(value, lower)).rounded("positive", 0.03)}
+
+    def rounded(self, candidate: Candidate, tolerance: float, zero_below: float = 0) -> Candidate:
+        """Return the candidate in simple fractions. An entry becomes 0 below a share of its array's size, or of 1."""
+        changed = {}
+        for name, array in arrays_of(candidate).items():
+            scale = np.abs(array.floats).max() if array.codes.size > 1 else 1
+            changed[name] = array.rounded(self.domain(name).kind, tolerance, zero_below * scale)
+        return {**candidate, **changed}
+
+    def rescaled(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Change the units of X, of y or of everything, or move the origin, which often leaves the claim as it was."""
+        arrays = arrays_of(candidate)
+
+        def units(*names: str) -> list[Fraction]:
+            sizes = sorted({abs(number) for name in names if name in arrays for number in arrays[name].present} - {0})
+            return sorted({size / multiple for size in sizes[:1] + sizes[-1:] for multiple in (1, 2, 3, 10)})
+
+        free = [name for name in arrays if self.domain(name).kind in ("real", "positive") and name != "alpha"]
+        changes: list[dict[str, Fraction]] = [{}]
+        changes += [{"X": 1 / unit, "y": 1 / unit, "alpha": unit**2} for unit in units("X")]
+        changes += [{"X": 1 / unit, "alpha": unit**2} | dict.fromkeys(_COEFFICIENTS, unit) for unit in units("X")]
+        changes += [dict.fromkeys(("y", *_COEFFICIENTS), 1 / unit) for unit in units("y", *_COEFFICIENTS)]
+        for factors in changes:
+            scaled = {**candidate, **{name: arrays[name].scaled(factors[name]) for name in factors if name in arrays}}
+            yield from (self.rounded(scaled, tolerance, tolerance) for tolerance in (0.1, 0.01, 1e-4, 0))
+        for largest in (1, 2, 3, 5, 10, 30, 100, 300, 1000, 10_000) if units(*free) else ():
+            unit = units(*free)[-1] / largest
+            yield {**candidate, **{name: self._on_grid(name, arrays[name], unit) for name in free}}
+        start = arrays.get("beta0")
+        for name in ("beta_star", INTERPOLANT, "y"):
+            if start is not None and name in arrays and "X" in arrays and arrays["X"].codes.size <= _SMALL**2:
+                shift = arrays["X"].fractions @ start.fractions if name == "y" else start.fractions
+                moved = CodedArray.of(arrays[name].fractions - shift)
+                yield {**candidate, name: moved, "beta0": start.scaled(Fraction(0))}
+                if name != "y":
+                    yield {**candidate, name: moved.scaled(Fraction(0)), "beta0": moved.scaled(Fraction(-1))}
+
+    def _on_grid(self, name: str, array: CodedArray, unit: Fraction) -> CodedArray:
+        is_positive = self.domain(name).kind == "positive"
+        return array.mapped(lambda number: Fraction(round(number / unit) or int(is_positive)))
+
+    def turned(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Turn the design into a diagonal or triangular one."""
+        for rotated in self.rotations(candidate):
+            for tolerance in (0.1, 0.01, 1e-4):
+                yield from with_steps(candidate, self.rounded(rotated, tolerance, 1e-14))
+
+    def rotations(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Yield the candidate in axes where X is diagonal, so that its norms are rational, or else has many zeros."""
+        X = candidate.get("X")
+        if not isinstance(X, CodedArray) or not 1 < X.codes.size <= 30 * _SMALL**2 or len(X.codes) > 10 * _SMALL:
+            return
+        left, _, right = np.linalg.svd(X.floats)
+        (n, d), by_rows, by_columns = (
+            X.codes.shape,
+            np.linalg.qr(X.floats, "complete")[0],
+            np.linalg.qr(X.floats.T, "complete")[0],
+        )
+        for of_rows, of_columns in (
+            (left.T, right),
+            (np.eye(n), right),
+            (by_rows.T, np.eye(d)),
+            (np.eye(n), by_columns.T),
+        ):
+            changed = {}
+            for name, array in arrays_of(candidate).items():
+                domain, floats = self.domain(name), array.floats
+                if domain.kind == "real" and not {N, D}.isdisjoint(domain.axes):
+                    for position, axis in enumerate(domain.axes):
+                        turn = {N: of_rows, D: of_columns}.get(axis, np.eye(floats.shape[position]))
+                        floats = floats @ turn.T if position else turn @ floats
+                    changed[name] = CodedArray.of(np.where(np.abs(floats) < 1e-14 * np.abs(floats).max(), 0, floats))
+            yield {**candidate, **changed}
+
+    def plainer_variable(self, name: str, candidate: Candidate) -> Iterator[Candidate]:
+        """Make a whole variable constant, a single entry, or small whole numbers."""
+        array, kind = candidate.get(name), self.domain(name).kind
+        if not isinstance(array, CodedArray) or kind not in _PLAIN:
+            return
+        constants = _PLAIN[kind][: 2 if array.codes.ndim else None]
+        options = [CodedArray((number,), np.zeros_like(array.codes)) for number in constants]
+        options += [array.rounded(kind, tolerance) for tolerance in (0.5, 0.2, 0.05, 0.01, 1e-3, 1e-4, 1e-6, 1e-9)]
+        largest = max(map(abs, array.present))
+        if array.codes.ndim and kind in ("real", "positive") and largest:
+            for cells in (1, 2, 3, 4, 5, 7, 9, 15, 30, 100, 1000):
+                grid = self._on_grid(name, array, largest / cells)
+                options += [grid, grid.scaled(simple_near(largest / cells, 0.1))]
+        if array.codes.ndim == 1 and kind == "real":
+            options += [options[0].put((place,), Fraction(1)) for place in {*range(len(array.codes))[:_SMALL], -1}]
+        if array.codes.ndim == 2 and kind == "real":
+            options.append(options[0].put(np.eye(*array.codes.shape, dtype=bool), Fraction(1)))
+        for option in options:
+            yield from with_steps(candidate, {**candidate, name: option})
+
+    def plainer_entries(self, name: str, candidate: Candidate) -> Iterator[Candidate]:
+        """Change one entry, or all that are equal."""
+        array, kind = candidate.get(name), self.domain(name).kind
+        if not isinstance(array, CodedArray) or not array.codes.ndim or kind not in _PLAIN:
+            return
+        groups = [array.floats == value for value in np.unique(array.floats)[: _SMALL**2]]
+        if array.codes.size <= _SMALL**2:
+            singles = np.eye(array.codes.size, dtype=bool).reshape(-1, *array.codes.shape)
+            groups = [group for group in groups if group.sum() > 1] + list(singles)
+        for group in groups:
+            entry = CodedArray.of(array.numbers[array.codes[group][0]])
+            near = [entry.rounded(kind, tolerance).numbers[0] for tolerance in (0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5)]
+            number = entry.numbers[0]
+            for option in dict.fromkeys(
+                [
+                    *_PLAIN[kind][:3],
+                    abs(number),
+                    Fraction(round(number)),
+                    Fraction(int(number) - (number > 0) + (number < 0)),
+                    *near,
+                ]
+            ):
+                if CodedArray.of(option).digits < entry.digits:
+                    yield {**candidate, name: array.put(group, option)}
+
+    def fresh(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Draw new small whole numbers at the same sizes or the next smaller ones, which no small change reaches."""
+        if sum(array.codes.size for array in arrays_of(candidate).values()) > 3 * _SMALL:
+            return
+        rng = np.random.default_rng(0)
+        shapes = {tuple(one for one in less.values() if isinstance(one, int)): less for less in self.smaller(candidate)}
+        bases = [candidate] * max(1, len(shapes)) + list(shapes.values())
+        for draw, base in zip(range(_FRESH_DRAWS), itertools.cycle(bases)):
+            drawn = dict(base)
+            for name, array in arrays_of(base).items():
+                numbers = _PLAIN.get(self.domain(name).kind, array.numbers)
+                if name == "X" or rng.random() < 0.7:
+                    drawn[name] = CodedArray(numbers, rng.integers(len(numbers), size=array.codes.shape))
+            variants = list(with_steps(base, drawn)) if drawn.get("alpha") is base.get("alpha") else [drawn]
+            yield variants[draw % len(variants)]
+
+
+def with_steps(before: Candidate, after: Candidate) -> Iterator[Candidate]:
+    """Yield a changed candidate, and again with step sizes that are to its design what they were to the old one."""
+    yield after
+    old, new, alpha = before.get("X"), after.get("X"), before.get("alpha")
+    if isinstance(old, CodedArray) and isinstance(new, CodedArray) and isinstance(alpha, CodedArray) and old is not new:
+        with np.errstate(all="ignore"):
+            steps = alpha.floats * _curvatures(old.floats) / _curvatures(new.floats)
+        near = (simple_near(float(step) * 0.97, 0.03) for step in steps if 0 < step < np.inf)
+        yield from ({**after, "alpha": CodedArray.of(step)} for step in dict.fromkeys(near))
+
+
+def _curvatures(X: Floats) -> Floats:
+    """Return the largest eigenvalue of G, and the largest squared length of a row."""
+    return np.array([np.linalg.eigvalsh(X.T @ X)[-1] if X.size > 1 else X.item() ** 2, (X * X).sum(axis=1).max()])
+
+
+def _ladder(low: int, value: int) -> list[int]:
+    """Return numbers from `low` to just below `value`, with wide gaps in the middle."""
+    span = value - low
+    rungs = {low + (span >> halvings) for halvings in range(1, span.bit_length() + 1, 1 + span.bit_length() // 12)}
+    rungs |= {value - (span >> halvings) for halvings in range(2, 7)} | {low, low + 1, low + 2, value - 1, value - 2}
+    # A late step is wanted round, and no nearer to the first that fails than a few percent.
+    rounded = {int(simple_near(rung, 0.02)) if rung > 200 else rung for rung in rungs}
+    return sorted(rung for rung in rounded if low <= rung < value)
+
+
+def _subsets(size: int) -> list[NDArray[np.intp]]:
+    """Return shorter lists of the indices of an axis."""
+    every, lengths = np.arange(size), _ladder(1, size)
+    found = [np.delete(every, place) for place in every] if 1 < size <= _SMALL else []
+    found += [every[place : place + 1] for place in every] if 2 < size <= _SMALL else []
+    for length in lengths:
+        found += [every[:length], every[-length:], np.linspace(0, size - 1, length).round().astype(np.intp)]
+    return list({places.tobytes(): places for places in found}.values())

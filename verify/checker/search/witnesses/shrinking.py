@@ -1,0 +1,128 @@
+"""From a candidate that breaks a claim to one that is as simple as greedy changes make it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from symbolic.intervals.work import WorkBudget
+from verify.checker.evaluation.floats import assess_instances
+from verify.checker.evaluation.outcome import Evaluation, certify
+from verify.checker.language.claim import Claim
+from verify.checker.language.tracing import TracedClaim
+
+from .candidates import Candidate, arrays_of, as_floats, as_instance, complexity, identity_of
+from .equations import EquationSolver, equations_among, interpolated
+from .moves import Move, Moves
+
+_FLOAT_TRIALS = 8000
+"""How many small and cheap candidates floats may judge. Larger ones count as several."""
+_BATCH = 100
+_REPAIRED_AT_ONCE = 10
+_SMALL_INSTANCE = 400
+"""In entries."""
+_CHEAP_CERTIFICATE = 200_000
+"""In operations."""
+
+
+class Shrinker:
+    """Judges and simplifies the candidates of one claim, within a budget."""
+
+    def __init__(self, claim: Claim | TracedClaim, traced: TracedClaim, budget: WorkBudget) -> None:
+        self.claim, self.traced, self.budget, self.moves = claim, traced, budget, Moves(traced.variables)
+        self.solver = EquationSolver(equations_among(traced.hypotheses), traced.variables, budget)
+        self.accepts_ties = False
+        self._trials, self._certificate = float(_FLOAT_TRIALS), 0.0
+
+    def certified(self, candidate: Candidate) -> Evaluation:
+        """Return what is certain about a candidate."""
+        before = self.budget.spent
+        found = certify(self.claim, as_instance(candidate), self.budget)
+        self._certificate = self.budget.spent - before
+        return found
+
+    def breaks(self, candidate: Candidate) -> bool:
+        """Return whether a candidate certainly breaks the claim. A clear violation is never traded for a tie."""
+        found = self.certified(candidate)
+        return found.broken is not None and (self.accepts_ties or not found.is_tie)
+
+    def suspected(self, candidates: Sequence[Candidate]) -> list[bool | None]:
+        """Return whether floats see each candidate break the claim, or None where it misses the hypotheses."""
+        if not isinstance(self.claim, TracedClaim) or not candidates:
+            return [None] * len(candidates)
+        entries = sum(array.codes.size for one in candidates for array in arrays_of(one).values())
+        self._trials -= len(candidates) * (1 + self._certificate / _CHEAP_CERTIFICATE) + entries / _SMALL_INSTANCE
+        seen = assess_instances(self.claim, list(map(as_floats, candidates)))
+        failing = seen.violated | (seen.tied & self.accepts_ties)
+        return [bool(fails) if met else None for met, fails in zip(seen.met, failing, strict=True)]
+
+    def simplest(self, start: Candidate) -> Candidate:
+        """Return the simplest candidate that is found to break the claim, as `start` does."""
+        if self.suspected([start])[0] and not self.accepts_ties:
+            history = self.descent(start, exactly=False)
+            if len(history) == 1 or self.breaks(history[-1]):
+                return history[-1]
+            # Floats went astray somewhere on the way.
+            good, bad = 0, len(history) - 1
+            while bad - good > 1:
+                middle = (good + bad) // 2
+                good, bad = (middle, bad) if self.breaks(history[middle]) else (good, middle)
+            start = history[good]
+        return self.descent(start, exactly=True)[-1]
+
+    def descent(self, start: Candidate, exactly: bool) -> list[Candidate]:
+        """Return ever simpler candidates from `start` on, which break the claim exactly, or else in floats."""
+        history, seen = [start], set[Hashable]()
+        # Floats can pass over what does not break the claim only if they see that this does.
+        screens = bool(self.suspected([start])[0])
+
+        def follow(move: Move) -> bool:
+            length = len(history)
+            while self.has_work_left() and (
+                found := self._first(history[-1], move(history[-1]), seen, screens, exactly)
+            ):
+                history.append(found)
+                if move == self.moves.fresh:
+                    break
+            return len(history) > length
+
+        draws = 2 if screens else 0
+        while True:
+            if not any([follow(move) for move in self.moves.in_order(history[-1])]):  # noqa: C419
+                draws -= 1
+                if draws < 0 or not follow(self.moves.fresh):
+                    return history
+
+    def has_work_left(self) -> bool:
+        """Return whether the budget allows more trials."""
+        # What is left must pay for certifying the witness, and for replaying it.
+        return self._trials > 0 and self.budget.allows(self.budget.limit / 2 + self._certificate)
+
+    def _first(
+        self, current: Candidate, proposals: Iterable[Candidate], seen: set[Hashable], screens: bool, exactly: bool
+    ) -> Candidate | None:
+        """Return the simplest of the proposals that is simpler than the current one and breaks the claim."""
+        bar = complexity(current)
+        simpler = (one for one in map(interpolated, proposals) if complexity(one) < bar)
+        new = {key: one for one in simpler if (key := identity_of(one)) not in seen and self.moves.is_valid(one)}
+        ordered, repairs = sorted(new.items(), key=lambda pair: complexity(pair[1])), _REPAIRED_AT_ONCE
+        length = max(4, int(_BATCH / (1 + bar[0] / _SMALL_INSTANCE + self._certificate / _CHEAP_CERTIFICATE)))
+        for at in range(0, len(ordered), length):
+            batch = ordered[at : at + length]
+            if not self.has_work_left():
+                return None
+            verdicts = self.suspected([one for _, one in batch]) if screens else [None] * len(batch)
+            for (key, candidate), verdict in zip(batch, verdicts, strict=True):
+                seen.add(key)
+                touches = any(candidate.get(name) is not current.get(name) for name in self.solver.names)
+                if verdict is False or (screens and verdict is None and not (touches and repairs > 0)):
+                    continue
+                if not self.has_work_left():
+                    return None
+                if touches:
+                    repairs -= 1
+                    candidate = self.solver.solved(candidate, quickly=True)
+                    if complexity(candidate) >= bar or (screens and not self.suspected([candidate])[0]):
+                        continue
+                if self.breaks(candidate) if exactly else screens:
+                    return candidate
+        return None
