@@ -80,7 +80,7 @@ class CompiledJob:
         elif method in (GradientMethod.FULL, GradientMethod.COORDINATE):
             gram = instance.X.T @ instance.X
         else:
-            table = _table(instance, padded=method in (GradientMethod.KEPT_ROWS, GradientMethod.BATCH))
+            table = _table(instance, padded=method not in (GradientMethod.MASKED_ROWS, GradientMethod.ROW_BY_ROW))
         rule = SchemeArrays(
             method=int(method),
             table=table,
@@ -169,7 +169,7 @@ class CompiledJob:
             average=average,
             point=point,
             gradient=gradient,
-            scratch=aligned_zeros((_RESIDUAL_ROWS if method == GradientMethod.MASKED_ROWS else d + 1, LANES)),
+            scratch=aligned_zeros((_RESIDUAL_ROWS if method == GradientMethod.MASKED_ROWS else d + PACK, LANES)),
             normals=normals,
             whitened=aligned_zeros((2, rank, LANES)),
             picked=np.zeros((LANES, _list_length(rule) if method == GradientMethod.KEPT_ROWS else longest), np.uint32),

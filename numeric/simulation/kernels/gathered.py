@@ -18,7 +18,8 @@ Indices = NDArray[np.uint32]
 
 GROUP = 8
 """The rows that share each load of the point. So many sums in flight keep the multipliers busy."""
-_CACHED_ENTRIES = 2**17
+CACHED_ENTRIES = 2**17
+"""The rows of a larger table are fetched ahead of their use."""
 
 
 @part
@@ -128,7 +129,7 @@ def add_rows(
     If more rows are to come, a short last group waits for them. If the rows are scattered over a large table, those of
     the next run are fetched meanwhile.
     """
-    far = scattered and table.size > _CACHED_ENTRIES
+    far = scattered and table.size > CACHED_ENTRIES
     for lane in range(runs):
         count = int(counts[lane])
         end = count - count % GROUP if more_to_come else count

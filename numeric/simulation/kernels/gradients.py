@@ -82,7 +82,7 @@ def _drop_inputs(
 def _row_by_row_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int
 ) -> None:
-    rows, n, done = buffers.scratch, len(rule.table), 0
+    rows, n, done = buffers.scratch[: len(point) + 1], len(rule.table), 0
     _clear(buffers.gradient)
     for i in range(n):
         if kept[i]:
@@ -98,7 +98,7 @@ def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, resp
 
     That is the law of z^T [X, y] if X = QR and the response is Q^T y followed by the norm of the rest of y.
     """
-    rows, normals, rank = buffers.scratch, buffers.normals, len(rule.table)
+    rows, normals, rank = buffers.scratch[: len(point) + 1], buffers.normals, len(rule.table)
     length, drops_inputs = int(rule.batches[row_for(k, len(rule.batches)), 1]), len(rule.input_probabilities) > 0
     gradient = buffers.gradient
     if not drops_inputs:
@@ -121,13 +121,13 @@ def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, resp
 def _gathered_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int, runs: int
 ) -> None:
-    picked, counts, rows, n = buffers.picked, buffers.counts, buffers.scratch, len(rule.table)
+    picked, counts, rows, n = buffers.picked, buffers.counts, buffers.scratch[: len(point) + 1], len(rule.table)
     by_bits = rule.method == GradientMethod.KEPT_ROWS
     length = 0 if by_bits else _pick_rows(rule, buffers, k, runs)
     if rule.method == GradientMethod.SMALL_BATCH:
         _clear(buffers.gradient)
         for slot in range(length):
-            copy_picked_row(rows, rule.table, noise, picked, slot)
+            copy_picked_row(buffers.scratch, rule.table, noise, picked, slot, len(point))
             if len(rule.input_probabilities):
                 _drop_inputs(
                     buffers.streams, rule.input_probabilities, buffers.input_bits, rows, k, slot, length - slot

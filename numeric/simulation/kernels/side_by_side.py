@@ -8,8 +8,26 @@ from numpy.typing import NDArray
 from symbolic.model import Floats
 
 from .compiling import inlined, part
+from .gathered import CACHED_ENTRIES
 from .randomness import choose
-from .vectors import LANES, Vector, Words, fill_half, fill_lanes, fma, load_half, load_lanes, store, where
+from .vectors import (
+    LANES,
+    PACK,
+    Vector,
+    Words,
+    fill_half,
+    fill_lanes,
+    fma,
+    interleave_high,
+    interleave_low,
+    load_half,
+    load_lanes,
+    load_pack,
+    local_array,
+    prefetch,
+    store,
+    where,
+)
 
 
 @inlined
@@ -81,15 +99,35 @@ def dot(left: Floats, right: Floats, length: int) -> Vector:
     return product
 
 
+@inlined
+def _shuffle(shuffled: Floats, packs: Floats) -> None:
+    """Interleave the two halves of PACK by PACK numbers. Three such shuffles transpose them."""
+    for i in range(PACK // 2):
+        upper, lower = load_pack(packs, i), load_pack(packs, i + PACK // 2)
+        store(shuffled, 2 * i, interleave_low(upper, lower))
+        store(shuffled, 2 * i + 1, interleave_high(upper, lower))
+
+
 @part
-def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[np.uint32], slot: int) -> None:
-    """Copy the row of [X, y + noise] that each run picked beside those of the others. That pays for few, short rows."""
-    for j in range(len(rows)):
+def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[np.uint32], slot: int, d: int) -> None:
+    """Copy the row of [X, y + noise] that each run picked beside those of the others, with the table's padding."""
+    packs, shuffled = local_array(0.0), local_array(0.0)
+    if table.size > CACHED_ENTRIES:
         for lane in range(LANES):
-            rows[j, lane] = table[picked[lane, slot], j]
+            for j in range(0, table.shape[1], PACK):
+                prefetch(table, (picked[lane, slot], j))
+    for lane in range(0, LANES, PACK):
+        for j in range(0, table.shape[1], PACK):
+            for i in range(PACK):
+                store(packs, i, load_pack(table, (picked[np.uintp(lane + i), slot], j)))
+            _shuffle(shuffled, packs)
+            _shuffle(packs, shuffled)
+            _shuffle(shuffled, packs)
+            for i in range(PACK):
+                store(rows, (j + i, lane), load_pack(shuffled, i))
     if len(noise):
         for lane in range(LANES):
-            rows[len(rows) - 1, lane] += noise[picked[lane, slot], lane]
+            rows[d, lane] += noise[picked[lane, slot], lane]
 
 
 @inlined

@@ -230,6 +230,20 @@ nearest_floats = _converter("uitofp", types.float64)
 bits_of, floats_with_bits = _converter("bitcast", types.uint64), _converter("bitcast", types.float64)
 
 
+def _interleaver(start: int) -> Callable[..., Vector]:
+    @intrinsic(Vector)
+    def interleave(_: object, left: _VectorType, right: _VectorType) -> _Code:
+        places = [start + i // 2 + PACK * (i % 2) for i in range(PACK)]
+        order = ir.Constant(ir.VectorType(_INT32, PACK), places)
+        return left(left, right), lambda context, builder, _, values: builder.shuffle_vector(*values, order)
+
+    return interleave
+
+
+interleave_low, interleave_high = _interleaver(0), _interleaver(PACK // 2)
+"""Each takes entries from two packs in turn: from their first halves, or from their second ones."""
+
+
 @intrinsic(np.ndarray)
 def local_array(_: object, example: types.Type) -> _Code:
     """Return PACK by PACK unset numbers of the type of `example`. Under constant indices they live in registers."""
