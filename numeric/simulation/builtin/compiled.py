@@ -12,6 +12,7 @@ from numeric.simulation.blocks import block_size
 from numeric.simulation.instance import SimulationData
 from numeric.simulation.kernels.arguments import Buffers, GradientMethod, SchemeArrays, Tiles
 from numeric.simulation.kernels.compiling import writable
+from numeric.simulation.kernels.gathered import GROUP
 from numeric.simulation.kernels.randomness import ALL_BITS, choice_tables, new_streams, probability_row
 from numeric.simulation.kernels.stepping import run_tiles
 from numeric.simulation.kernels.vectors import LANES, PACK, Words, aligned_zeros, whole_packs, whole_tiles
@@ -36,7 +37,8 @@ _BUILT_IN = (
     model.OnePass,
 )
 _RESIDUAL_ROWS = 32
-_STRETCH_ENTRIES, _SHORTEST_STRETCH = 4500, 32
+_STRETCH_ENTRIES, _SHORTEST_STRETCH, _LONGEST_STRETCH = 6000, 32, 224
+_LINE_OF_INDICES = 16
 _DRAWN_ENTRIES = 2**18
 
 
@@ -183,17 +185,16 @@ class CompiledJob:
 
 def _list_length(rule: SchemeArrays) -> int:
     """Return the room for a run's kept rows: those of a stretch of X that fits the cache, and those left waiting."""
+    worth_a_pass = 2 * GROUP / rule.row_probabilities[0].mean()
+    stretch = np.clip(max(_STRETCH_ENTRIES / rule.table.shape[1], worth_a_pass), _SHORTEST_STRETCH, _LONGEST_STRETCH)
     # An odd number of cache lines makes the lists of different runs fall into different sets of the cache.
-    lines = max(_STRETCH_ENTRIES // rule.table.shape[1], _SHORTEST_STRETCH) // 16 + 1
-    return 16 * (min(lines, 15) | 1)
+    return _LINE_OF_INDICES * (int(stretch + 2 * GROUP) // _LINE_OF_INDICES | 1)
 
 
 def _by_step(values: Sequence[model.Numbers]) -> Floats:
     """Return a row of floats for each step, or a single one if they are all the same."""
-    if all(each is values[0] for each in values):
-        return np.array([values[0].floats])
-    rows = np.array([each.floats for each in values])
-    return rows[:1].copy() if (rows == rows[0]).all() else rows
+    same = all(each is values[0] or np.array_equal(each.floats, values[0].floats) for each in values)
+    return np.array([each.floats for each in (values[:1] if same else values)])
 
 
 def _laws_of(steps: Sequence[dict[str, Law]], name: str, size: int) -> list[Law]:

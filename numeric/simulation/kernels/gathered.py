@@ -67,8 +67,10 @@ def pick_one(
     weights: Floats,
 ) -> None:
     for lane in range(runs):
-        row = choose(words[lane], cumulative, guide)
-        picked[lane, 0], scales[lane] = row, weights[row]
+        picked[lane, 0] = choose(words[lane], cumulative, guide)
+    # Apart from the searches, whose branches are hard to predict, these loads can all wait for memory at once.
+    for lane in range(runs):
+        scales[lane] = weights[picked[lane, 0]]
 
 
 @part
