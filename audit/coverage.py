@@ -87,17 +87,17 @@ class Rates:
 def measure(case: Case, seeds: int) -> Rates:
     """Simulate the case with each seed, and judge it."""
     arguments = case.arguments()
-    stick = Tolerances.of(model.Problem.read(*arguments), numeric.moments(*arguments), case.steps)
+    tolerances = Tolerances.of(model.Problem.read(*arguments), numeric.moments(*arguments), case.steps)
     budget: dict[str, Any] = {"beta0": arguments[4], "steps": case.steps[-1], "at": case.steps, "runs": RUNS}
     verdicts, loose_alarms, tallies = Counter[str](), 0, {True: np.zeros(2, int), False: np.zeros(2, int)}
     for seed in range(seeds):
         run = numeric.simulate(*arguments[:4], seed=seed, workers=1, **budget)
-        judgement = stick.judge(run, FALSE_ALARM)
+        judgement = tolerances.judge(run, FALSE_ALARM)
         verdicts[judgement.verdict] += 1
-        loose_alarms += stick.judge(run, LOOSE_RATE).verdict == "disagrees"
+        loose_alarms += tolerances.judge(run, LOOSE_RATE).verdict == "disagrees"
         for check in judgement.checks:
             name, row = check.quantity.replace(" ", "_"), case.steps.index(check.k or 0)
-            width = _Z * getattr(run, f"{name}_se")[row] + stick.facts(row)[name]["rounding"]
+            width = _Z * getattr(run, f"{name}_se")[row] + tolerances.facts(row)[name]["rounding"]
             inside = np.abs(check.estimate - check.exact) <= width
             tallies[check.verdict == "agrees"] += inside.sum(), inside.size
     return Rates(verdicts, loose_alarms, {agreed: (int(hits), int(count)) for agreed, (hits, count) in tallies.items()})

@@ -6,7 +6,6 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -22,13 +21,17 @@ MAX_OPERATIONS = 4 * 10**9
 _OVERHEAD_OF_MAP, _OVERHEAD_OF_STEP = 10**7, 10**6
 _COST_OF_MEMORY = 300
 """What each entry of a map counts for, which keeps all the maps within about 300 MB."""
-_TWINS, _DISTURBANCE, _SWAMPED = 2, 2e-14, 0.1
-"""Rounding can outlast a decaying error, as it does along a kernel. Twins with larger, random errors measure that."""
+_PERTURBED_COPIES, _PERTURBATION = 2, 2e-14
+"""Rounding can outlast a decaying error, as along a kernel. Randomly perturbed copies of the recursion measure it."""
+_USELESS_ERROR = 0.1
 
 
 @dataclass(frozen=True)
 class FourthMoments:
-    """The moments at one step, each stacked on the doubt that rounding leaves. Those that it has swamped are None."""
+    """The exact fourth moments of the error at one step, from which the variance of a sample moment follows.
+
+    Each array is stacked on an estimate of its rounding error. It is None if that is too large, or the cost too high.
+    """
 
     errors: Floats | None = None
     """E[(e_a e_b)^2]."""
@@ -43,22 +46,22 @@ def fourth_moments(problem: Problem, steps: Sequence[int]) -> list[FourthMoments
             recursion = _Recursion(problem)
             readers = list(recursion.readers())
             return [
-                FourthMoments(*(_with_doubt(*np.moveaxis(reader @ twins, -1, 0)) for reader in readers))
-                for twins in recursion.moments(steps)
+                FourthMoments(*(_with_rounding_error(*np.moveaxis(reader @ copies, -1, 0)) for reader in readers))
+                for copies in recursion.moments(steps)
             ]
     except UnaffordableError:
         return [FourthMoments()] * len(steps)
 
 
-def _with_doubt(values: Floats, *disturbed: Floats) -> Floats | None:
+def _with_rounding_error(values: Floats, *perturbed: Floats) -> Floats | None:
     if not np.isfinite(values).all():
         return np.stack([np.full(values.shape, np.inf), np.zeros(values.shape)])
-    doubt = np.max([np.abs(twin - values) for twin in disturbed], axis=0)
-    return None if doubt.max() > _SWAMPED * values.max() else np.stack([values, doubt])
+    error = np.max([np.abs(copy - values) for copy in perturbed], axis=0)
+    return None if error.max() > _USELESS_ERROR * values.max() else np.stack([values, error])
 
 
 class _Recursion:
-    """The fourth moments of the vector u of `LinearForm` follow a linear recursion."""
+    """The linear recursion that the fourth moments of the vector u of `LinearForm` follow."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem, self._form, self._rng = problem, LinearForm(problem), np.random.default_rng(0)
@@ -67,14 +70,14 @@ class _Recursion:
         self._known: dict[Used, dict[Used, Floats]] = {}
 
     def moments(self, steps: Sequence[int]) -> Iterator[Floats]:
-        """Yield the fourth moments of u at these steps as a first column, and those of the twins beside it."""
+        """Yield the fourth moments of u at these steps as a first column, beside those of the perturbed copies."""
         first = quartics.moment_map(self._form.first[None], np.ones(1), self._monomials)
-        start = self._with_twins(first @ quartics.standard_normal(self._form.first.shape[1])[:, None])
+        start = self._with_perturbed_copies(first @ quartics.standard_normal(self._form.first.shape[1])[:, None])
         if not self._problem.varies and list(steady := self._maps(*self._problem.step(0), Used())) == [Used()]:
             found = _by_squaring(steady[Used()], start, steps)
         else:
             found = self._step_by_step(start, steps)
-        return (twins[..., 0].T for twins in found)
+        return (copies[..., 0].T for copies in found)
 
     def readers(self) -> Iterator[Floats]:
         """Yield the maps from the moments of u to those of `FourthMoments`."""
@@ -99,7 +102,7 @@ class _Recursion:
                         parts[now_used] += rows * (matrix @ (columns * part))
             yield np.sum(list(parts.values()), axis=0)
 
-    def _scalings(self, scheme: Scheme) -> tuple[Any, Any]:
+    def _scalings(self, scheme: Scheme) -> tuple[Floats | float, Floats | float]:
         """Return factors for the rows and the columns of the map, so that all steps of an average can share one.
 
         A step of weight w scales the old average by (1 - w) / w, takes the step of weight 1/2, and scales by 2w.
@@ -126,12 +129,12 @@ class _Recursion:
                 self._spend(_OVERHEAD_OF_MAP + _COST_OF_MEMORY * moments**2 + len(group.probabilities) * per_outcome)
                 part = quartics.moment_map(matrices(), group.probabilities, self._monomials)
                 maps[group.used] = maps.get(group.used, 0) + part
-            self._known[used] = {now_used: self._with_twins(matrix) for now_used, matrix in maps.items()}
+            self._known[used] = {now_used: self._with_perturbed_copies(matrix) for now_used, matrix in maps.items()}
         return self._known[used]
 
-    def _with_twins(self, matrix: Floats) -> Floats:
-        twins = matrix * (1 + _DISTURBANCE * self._rng.standard_normal((_TWINS, *matrix.shape)))
-        return np.concatenate([matrix[None], twins])
+    def _with_perturbed_copies(self, matrix: Floats) -> Floats:
+        copies = matrix * (1 + _PERTURBATION * self._rng.standard_normal((_PERTURBED_COPIES, *matrix.shape)))
+        return np.concatenate([matrix[None], copies])
 
     def _spend(self, operations: int) -> None:
         self._operations += operations

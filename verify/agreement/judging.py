@@ -2,53 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 import numeric
 from symbolic.model import Floats, InputError, LinearModel, Problem, RandomStart, as_float, whole_number
 
 from .fourth_moments import FourthMoments, fourth_moments
+from .protocols import RouteMoments, SampleMoments
+from .protocols import as_floats as as_floats
 from .rule import judge_values
 from .verdicts import FALSE_ALARM, Check, Judgement, checked_rate
 
 ACCURACY = 1e-9
 """The part of a moment's size that is allowed for the rounding of its exact value."""
-_SPILL = 1e-13
+_MIXED_ROUNDING = 1e-13
+"""The part of the largest entry that rounding may carry into any other."""
+_COLUMN_SLACK = 100
+"""Columns whose norms are within this factor count as equally scaled."""
+_MAGNIFIED_ROUNDING = "rounding could explain that, since the step is unstable or the columns differ widely in size"
 _STEP_ROUNDING = 16 * float(np.finfo(float).eps)
 
 
-class Sample(Protocol):
-    """What `judge` reads: the result of `numeric.simulate`, or anything with these fields."""
+class Expectation(TypedDict):
+    """What is known of one quantity without simulating it, as keyword arguments of `judge_values`."""
 
-    @property
-    def k(self) -> Any: ...
-    @property
-    def runs(self) -> int: ...
-    @property
-    def mean(self) -> Floats: ...
-    @property
-    def mean_se(self) -> Floats: ...
-    @property
-    def second_moment(self) -> Floats: ...
-    @property
-    def second_moment_se(self) -> Floats: ...
+    exact: Floats
+    size: Floats | float
+    rounding: Floats
+    variance: NotRequired[Floats]
+    variance_rounding: NotRequired[Floats]
+    nonnegative: NotRequired[NDArray[np.bool_]]
 
 
 def judge(
-    run: Sample,
+    run: SampleMoments,
     X: object,
     y: object,
-    scheme: Any,
-    alpha: Any,
+    scheme: object,
+    alpha: object,
     beta0: object = None,
     *,
     false_alarm: float = FALSE_ALARM,
-    exact: Any = None,
+    exact: RouteMoments | None = None,
 ) -> Judgement:
     """Judge every recorded entry of a simulation's moments against the exact ones of this problem.
 
@@ -65,32 +66,27 @@ def judge(
     return Tolerances.of(problem, exact, run.k).judge(run, false_alarm)
 
 
-def as_floats(values: Any) -> Floats:
-    """Return a matrix of any route as an array."""
-    return np.array(values.tolist(), dtype=float)
-
-
 @dataclass(frozen=True)
 class Tolerances:
-    """What it takes to judge any number of simulations that record the same steps of one problem."""
+    """The exact moments and variances of a problem at some steps, against which simulations of it are judged."""
 
     problem: Problem
-    exact: Any
+    exact: RouteMoments
     steps: list[int]
     moments: list[tuple[Floats, Floats]]
     """The exact mean and second moment at each step."""
     fourth: list[FourthMoments]
 
     @classmethod
-    def of(cls, problem: Problem, exact: Any, k: Any) -> Tolerances:
+    def of(cls, problem: Problem, exact: RouteMoments, k: Iterable[object]) -> Tolerances:
         steps = [whole_number(step, "k") for step in k]
         if not steps or steps != sorted(steps):
             raise InputError(f"The run must record at least one step, in ascending order; got k = {steps[:8]}.")
         return cls.read(problem, exact, steps, fourth_moments(problem, steps))
 
     @classmethod
-    def read(cls, problem: Problem, exact: Any, steps: list[int], fourth: list[FourthMoments]) -> Tolerances:
-        """Return the yardstick of the moments `exact`, with fourth moments that are known already."""
+    def read(cls, problem: Problem, exact: RouteMoments, steps: list[int], fourth: list[FourthMoments]) -> Tolerances:
+        """Return the tolerances around the moments `exact`, with fourth moments that are known already."""
         moments = [(as_floats(exact.mean(k)).ravel(), as_floats(exact.second_moment(k))) for k in steps]
         return cls(problem, exact, steps, moments, fourth)
 
@@ -101,76 +97,77 @@ class Tolerances:
         iterate = np.linalg.norm([self._target, problem.start.floats])
         return float(iterate + response / (np.linalg.norm(problem.X.floats) or np.inf)), response
 
-    def judge(self, run: Sample, false_alarm: float) -> Judgement:
+    def judge(self, run: SampleMoments, false_alarm: float) -> Judgement:
         """Return the verdict on one simulation."""
         if np.shape(run.mean) != (shape := (len(self.steps), self.problem.d)):
             raise InputError(f"The run's means have shape {np.shape(run.mean)}, but k and X call for {shape}.")
-        checks = list(self._checks(run, checked_rate(false_alarm), np.ones(len(self.steps))))
+        checks = list(self._checks(run, checked_rate(false_alarm), np.ones(len(self.steps)), by_column=True))
         if any(check.verdict == "disagrees" for check in checks):
-            lenient = self._checks(run, false_alarm, self._growth())
+            lenient = self._checks(run, false_alarm, self._growth(), by_column=False)
             checks = [
-                replace(check, verdict="inconclusive", reason="an unstable step magnifies the rounding errors of a run")
+                replace(check, verdict="inconclusive", reason=f"{check.reason}; {_MAGNIFIED_ROUNDING}")
                 if check.verdict == "disagrees" and second.verdict != "disagrees"
                 else check
                 for check, second in zip(checks, lenient, strict=True)
             ]
         return Judgement(checks, run.runs, false_alarm)
 
-    def facts(self, row: int, growth: float = 1) -> dict[str, dict[str, Any]]:
-        """Return the arguments of `judge_values` for the mean and the second moment at the step of this row."""
+    def facts(self, row: int, growth: float = 1, *, by_column: bool = False) -> dict[str, Expectation]:
+        """Return what is known of the mean and the second moment at the step of this row.
+
+        A small entry is rounded in proportion to the largest one, which it is mixed with. If `by_column`, they are
+        compared in the units of their columns of X. Each step's rounding may have grown by the factor `growth`.
+        """
         (mean, second), fourth = self.moments[row], self.fourth[row].errors
         with np.errstate(all="ignore"):
             size = np.sqrt(np.abs(np.diag(second)))
-            # A small entry is rounded in proportion to the large ones that it is mixed from.
-            spill = _SPILL * size.max() ** 2
-            variance = np.diag(second) - mean**2
-            slip = (
-                ACCURACY * size + _SPILL * size.max() + _STEP_ROUNDING * (self.steps[row] + 1) * growth * self.sizes[0]
-            )
-            return {
-                "mean": {
-                    "exact": mean,
-                    "variance": variance,
-                    "variance_rounding": spill,
-                    "size": size,
-                    "rounding": slip,
-                },
-                "second_moment": {
-                    "exact": second,
-                    **_variance(fourth, second),
-                    "nonnegative": np.eye(len(mean), dtype=bool),
-                    "size": np.outer(size, size),
-                    "rounding": np.outer(slip, size + slip) + np.outer(size, slip) + spill,
-                },
-            }
+            largest, iterate = np.full(len(size), size.max()), np.full(len(size), self.sizes[0])
+            if by_column:
+                norms, iterates = self._column_norms, np.abs(self._target) + np.abs(self.problem.start.floats)
+                largest = np.fmin(largest, _COLUMN_SLACK * (size * norms).max() / norms)
+                iterate = np.fmin(iterate, _COLUMN_SLACK * (iterates @ norms + self.sizes[1]) / norms)
+            of_squares = _MIXED_ROUNDING * np.outer(largest, largest)
+            of_steps = _STEP_ROUNDING * (self.steps[row] + 1) * growth * iterate
+            of_mean = ACCURACY * size + _MIXED_ROUNDING * largest + of_steps
+            first = Expectation(exact=mean, size=size, rounding=of_mean)
+            first["variance"], first["variance_rounding"] = np.diag(second) - mean**2, np.diag(of_squares)
+            rounding = np.outer(of_mean, size + of_mean) + np.outer(size, of_mean) + of_squares
+            diagonal = np.eye(len(mean), dtype=bool)
+            squares = Expectation(exact=second, size=np.outer(size, size), rounding=rounding, nonnegative=diagonal)
+            return {"mean": first, "second_moment": _with_variance(squares, fourth)}
+
+    @cached_property
+    def _column_norms(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.problem.X.floats, axis=0))
 
     @cached_property
     def _target(self) -> Floats:
         return as_floats(self.exact.target).ravel()
 
-    def _checks(self, run: Sample, false_alarm: float, growth: Floats) -> Iterator[Check]:
+    def _checks(self, run: SampleMoments, false_alarm: float, growth: Floats, *, by_column: bool) -> Iterator[Check]:
         has_cross = getattr(run, "cross_moment", None) is not None
         rate = false_alarm / len(self.steps) / (2 + has_cross)
         for row, k in enumerate(self.steps):
-            quantities = self.facts(row, growth[row])
+            quantities = self.facts(row, growth[row], by_column=by_column)
             if has_cross:
                 quantities["cross_moment"] = self._cross_facts(row, quantities["mean"])
             for name, facts in quantities.items():
                 sample = getattr(run, name)[row], getattr(run, f"{name}_se")[row]
                 yield judge_values(name.replace("_", " "), *sample, runs=run.runs, false_alarm=rate, k=k, **facts)
 
-    def _cross_facts(self, row: int, of_mean: dict[str, Any]) -> dict[str, Any]:
+    def _cross_facts(self, row: int, of_mean: Expectation) -> Expectation:
         problem, exact = self.problem, as_floats(self.exact.cross_moment(self.steps[row]))
         with np.errstate(all="ignore"):
-            if isinstance(problem.y, LinearModel):
-                spread = _variance(self.fourth[row].cross, exact)
-            else:
-                squares = (problem.y.floats - problem.X.floats @ self._target) ** 2
-                spread = {name: np.outer(of_mean[name], squares) for name in ("variance", "variance_rounding")}
-            size = of_mean["size"][:, None] * self.sizes[1]
+            size = np.outer(of_mean["size"], self.sizes[1])
             # The residual is a difference, rounded in proportion to X times the target.
             rounding = of_mean["rounding"][:, None] * self.sizes[0] * np.linalg.norm(problem.X.floats)
-            return {"exact": exact, **spread, "size": size, "rounding": rounding + ACCURACY * size}
+            cross = Expectation(exact=exact, size=size, rounding=rounding + ACCURACY * size)
+            if isinstance(problem.y, LinearModel):
+                return _with_variance(cross, self.fourth[row].cross)
+            squares = (problem.y.floats - problem.X.floats @ self._target) ** 2
+            cross["variance"] = np.outer(of_mean["variance"], squares)
+            cross["variance_rounding"] = np.outer(of_mean["variance_rounding"], squares)
+            return cross
 
     def _growth(self) -> Floats:
         """Return how much an error of the iterate may have grown by each step."""
@@ -181,8 +178,10 @@ class Tolerances:
         return np.sqrt(np.maximum.accumulate(np.maximum(np.nan_to_num(growth, nan=np.inf), 1)))
 
 
-def _variance(fourth: Floats | None, exact: Floats) -> dict[str, Any]:
-    return {} if fourth is None else {"variance": fourth[0] - exact**2, "variance_rounding": fourth[1]}
+def _with_variance(product: Expectation, fourth: Floats | None) -> Expectation:
+    if fourth is not None:
+        product["variance"], product["variance_rounding"] = fourth[0] - product["exact"] ** 2, fourth[1]
+    return product
 
 
 def _response_size(problem: Problem) -> float:

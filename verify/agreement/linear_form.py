@@ -14,7 +14,7 @@ import sympy as sp
 
 from numeric.analytic import target_map
 from numeric.simulation.user_rule.program import translate
-from symbolic.model import Floats, LinearModel, Problem, Scheme, as_float
+from symbolic.model import Floats, LinearModel, OnePass, Problem, Scheme, as_float, innermost, is_built_in
 
 from .outcomes import Outcomes, UnaffordableError, Used, outcomes
 
@@ -25,6 +25,8 @@ _FAR = 2.0**100
 
 
 class LinearForm:
+    """A problem written as u -> M u for a random matrix M, where u holds the error, a 1 and the normal draws."""
+
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._response, start, self._target = _sources(problem)
@@ -62,8 +64,14 @@ class LinearForm:
             parts = program(*constants, *np.split(y_and_state[:, None, None], cuts), *masks)
             return np.vstack([np.broadcast_to(part[:, 0], (len(part), len(group.probabilities))) for part in parts]).T
 
-        for group in outcomes(list(traced.masks.values()), used):
+        for group in outcomes(list(traced.masks.values()), used, self._normal_directions(scheme)):
             yield group, partial(self._matrices, partial(step, group))
+
+    def _normal_directions(self, scheme: Scheme) -> Floats | None:
+        """Return a basis of all that OnePass reads of its normal mask Z, which enters only as Z X and Z y."""
+        if not (is_built_in(scheme) and type(innermost(scheme)) is OnePass):
+            return None
+        return np.linalg.qr(np.hstack([self._problem.X.floats, self._response])).Q.T
 
     def _matrices(self, step: Callable[[Floats], Floats]) -> Floats:
         states = self._states

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import numeric
 import symbolic
+from numeric.simulation import Simulation
 from reports.terminal import latex_table, text_table
 from symbolic.model import (
     InputError,
@@ -21,6 +21,7 @@ from symbolic.model import (
 )
 
 from .judging import Tolerances
+from .protocols import ExactMatrix, RouteMoments, as_floats
 from .reference import allowing_for_reference
 from .rows import Route, Row
 from .sides import SETTLED, SimulationAgainstRoutes
@@ -32,11 +33,13 @@ MAX_SETTLING = 512
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """The target, the moments at one step and the limit by each route. Each row shows which route stands alone."""
+    """A table of the target, the moments at one step and the limit, by the symbolic, numeric and simulation routes.
+
+    Where they differ, the row says which route stands alone.
+    """
 
     rows: Sequence[Row]
-    run: Any
-    """The result of `numeric.simulate`."""
+    run: Simulation
     notes: Sequence[str]
     """What a route could not give, and why."""
     false_alarm: float
@@ -68,8 +71,8 @@ class Comparison:
 def compare(
     X: object,
     y: object,
-    scheme: Any,
-    alpha: Any,
+    scheme: object,
+    alpha: object,
     beta0: object = None,
     *,
     k: int = 10,
@@ -88,49 +91,49 @@ def compare(
     """
     problem, k = Problem.read(X, y, scheme, alpha, beta0), whole_number(k, "k")
     arguments, false_alarm = (problem.X, problem.y, scheme, alpha), checked_rate(false_alarm)
-    fast, notes = numeric.moments(*arguments, beta0), list[str]()
-    limits: dict[Route, Any] = {"numeric": _attempt(fast.limit)}
+    floats, notes = numeric.moments(*arguments, beta0), list[str]()
+    limits: dict[Route, ExactMatrix | InputError] = {"numeric": _attempt(floats.limit)}
     has_limit = not problem.varies and not isinstance(limits["numeric"], InputError)
     if steps is None:
-        steps = _settling_steps(fast, k, problem.period) if has_limit else k
+        steps = _settling_steps(floats, k, problem.period) if has_limit else k
     recorded = sorted({k, whole_number(steps, "steps", minimum=k)})
     run = numeric.simulate(*arguments, beta0=beta0, steps=steps, at=recorded, runs=runs, seed=seed, cross_moment=True)
 
-    sticks: dict[Route, Tolerances] = {"numeric": Tolerances.of(problem, fast, recorded)}
+    tolerances: dict[Route, Tolerances] = {"numeric": Tolerances.of(problem, floats, recorded)}
     try:
         exact = symbolic.moments(*arguments, beta0)
-        sticks["symbolic"] = Tolerances.read(problem, exact, recorded, sticks["numeric"].fourth)
+        tolerances["symbolic"] = Tolerances.read(problem, exact, recorded, tolerances["numeric"].fourth)
         limits["symbolic"] = _attempt(exact.limit)
     except LimitError as error:
         exact = None
         notes.append(f"The symbolic route is left out: {error}")
-    sides = SimulationAgainstRoutes(sticks, run, false_alarm)
-    rows = list(sides.moments())
-    if has_limit:
+    sides = SimulationAgainstRoutes(tolerances, run, false_alarm)
+    on_target, rows = sides.target() if has_limit else None, list(sides.moments())
+    if on_target is not None:
         given = {route: limit for route, limit in limits.items() if not isinstance(limit, InputError)}
-        rows = [sides.target(), *rows, sides.limit(given)]
+        rows = [on_target, *rows, sides.limit(given)]
     if not problem.varies:
         notes += [f"No {route} limit: {limit}" for route, limit in limits.items() if isinstance(limit, InputError)][:1]
     if _differ_on_stability(limits.values()):
         reason = "only one of the exact routes calls the step unstable"
         rows.append(Row("stability", None, rows[-1].simulated, "disagrees", reason))
-    return Comparison(allowing_for_reference(rows, problem, exact, run), run, notes, false_alarm)
+    return Comparison(allowing_for_reference(rows, on_target, problem, exact, run), run, notes, false_alarm)
 
 
-def _attempt(answer: Callable[[], Any]) -> Any:
+def _attempt(answer: Callable[[], ExactMatrix]) -> ExactMatrix | InputError:
     try:
         return answer()
     except (UnstableStepError, NoExactAnswerError, LimitError) as refusal:
         return refusal
 
 
-def _differ_on_stability(limits: Collection[Any]) -> bool:
+def _differ_on_stability(limits: Collection[ExactMatrix | InputError]) -> bool:
     unstable = any(isinstance(limit, UnstableStepError) for limit in limits)
     return unstable and any(not isinstance(limit, InputError) for limit in limits)
 
 
-def _settling_steps(fast: Any, k: int, period: int) -> int:
-    steps, first = max(k, 8), np.sqrt(np.trace(fast.second_moment(0)))
-    while 2 * steps <= MAX_SETTLING and np.linalg.norm(fast.mean(steps)) > SETTLED / 10 * first:
+def _settling_steps(floats: RouteMoments, k: int, period: int) -> int:
+    steps, first = max(k, 8), np.sqrt(np.trace(as_floats(floats.second_moment(0))))
+    while 2 * steps <= MAX_SETTLING and np.linalg.norm(as_floats(floats.mean(steps))) > SETTLED / 10 * first:
         steps *= 2
     return steps + -steps % period

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import sympy as sp
@@ -21,6 +21,8 @@ _SHOWN_DIGITS = 10
 
 @dataclass(frozen=True)
 class Row:
+    """One quantity as the three routes give it, with the verdict on whether they agree."""
+
     quantity: str
     symbolic: sp.Matrix | None
     """None if the symbolic route has no answer at this size."""
@@ -48,7 +50,7 @@ class Row:
             reports.with_error(check.estimate.flat[place], check.standard_error.flat[place]),
         ]
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """Return the row as plain data, with the entries of a matrix along its rows."""
         check = self.simulated
         arrays = {"numeric": check.exact, "simulation": check.estimate, "standard_error": check.standard_error}

@@ -16,6 +16,8 @@ _SEEN_SPREAD = 0.5
 """A sample with less than this part of the exact standard deviation has missed the events that make it."""
 _VARIANCE_ROUNDING = 1e-11
 """A variance is a difference of two moments, so it is known only to this part of the squared mean."""
+_LEAST_VARIANCE, _TOO_SMALL = 1e-290, 1e-140
+"""A smaller variance may have lost its digits to underflow, so values that are too small cannot be judged."""
 _OVERFLOWED = 1e60
 """An estimate is at least this large if the fourth power of one run overflows."""
 
@@ -47,10 +49,10 @@ def judge_values(
     >>> judge_values("share of heads", 0.55, 0.005, 0.5, runs=10**4, variance=0.25).verdict
     'disagrees'
     """
-    runs, exact = whole_number(runs, "runs", minimum=1), np.asarray(exact, dtype=float)
+    runs, exact = whole_number(runs, "runs", minimum=1), np.array(exact, dtype=float)
     rate = checked_rate(false_alarm) / exact.size
     estimate, sample_error, rounding, size = (
-        np.broadcast_to(np.asarray(values, dtype=float), exact.shape)
+        np.broadcast_to(np.array(values, dtype=float), exact.shape)
         for values in (estimate, standard_error, rounding, np.abs(exact).max() if size is None else size)
     )
     with np.errstate(all="ignore"):
@@ -59,11 +61,13 @@ def judge_values(
         sample_variance = runs * sample_error**2
         spread = (runs - 1) * sample_error**2 + error**2
         used = sample_variance if variance is None else np.maximum(np.asarray(variance, dtype=float), 0)
-        padding = _VARIANCE_ROUNDING * exact**2 + np.asarray(variance_rounding, dtype=float)
+        padding = _VARIANCE_ROUNDING * exact**2 + np.asarray(variance_rounding, dtype=float) + _LEAST_VARIANCE
+        largest = np.maximum(size, np.abs(exact))
+        underflowed = (rounding < largest) & (largest < _TOO_SMALL)
         padded = used + padding
         allowed = tolerances.two_sided(padded, padded if variance is None else spread, runs, rate)
         if variance is None:
-            too_large = error > tolerances.excess(np.abs(exact), spread, runs, rate)
+            too_large = error > np.maximum(tolerances.excess(np.abs(exact), spread, runs, rate), _TOO_SMALL)
             refuted = np.asarray(nonnegative, dtype=bool) & (difference > 0) & too_large
         else:
             refuted = error > allowed
@@ -85,6 +89,8 @@ def judge_values(
         verdict, reason = "disagrees", miss(refuted)
     elif not np.isfinite([exact, estimate, allowed]).all():
         reason = "the runs or their moments diverge beyond the range of float64"
+    elif np.any(underflowed):
+        reason = "the values are so small that their variances underflow float64"
     elif np.any(error > allowed):
         reason = f"{miss(error > allowed)}; without exact fourth moments, rare events cannot be ruled out"
     elif coarseness.max() > COARSEST:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from numeric.simulation import Simulation
 from symbolic.model import Floats
 
-from .judging import ACCURACY, Tolerances, as_floats
+from .judging import ACCURACY, Tolerances
+from .protocols import ExactMatrix, as_floats
 from .rows import Route, Row, reconciled
 from .rule import judge_values
 from .verdicts import Check
@@ -24,21 +25,24 @@ _NOISE_FLOOR = 1e-4
 
 @dataclass(frozen=True)
 class SimulationAgainstRoutes:
-    """The run records the step of the comparison first, and last the step at which it has settled."""
+    """One simulation together with the tolerances of the exact routes, from which the rows of a comparison are made.
 
-    sticks: dict[Route, Tolerances]
-    """That of the numeric route, and that of the symbolic one if it can do the problem."""
-    run: Any
+    The run records the step of the comparison first, and last the step at which it has settled.
+    """
+
+    tolerances: dict[Route, Tolerances]
+    """Those of the numeric route, and of the symbolic one if it can do the problem."""
+    run: Simulation
     false_alarm: float
 
     def moments(self) -> Iterator[Row]:
         """Yield the mean, the second moment and the cross moment at the first recorded step."""
-        judged = {route: stick.judge(self.run, self.false_alarm / 2).checks for route, stick in self.sticks.items()}
-        iterate, response = self.sticks["numeric"].sizes
+        judged = {route: each.judge(self.run, self.false_alarm / 2).checks for route, each in self.tolerances.items()}
+        iterate, response = self.tolerances["numeric"].sizes
         sizes = {"mean": iterate, "second_moment": iterate**2, "cross_moment": iterate * response}
         for place, (name, size) in enumerate(sizes.items()):
             checks = {route: found[place] for route, found in judged.items()}
-            exact = self.sticks["symbolic"].exact if "symbolic" in self.sticks else None
+            exact = self.tolerances["symbolic"].exact if "symbolic" in self.tolerances else None
             fractions = None if exact is None else getattr(exact, name)(int(self.run.k[0]))
             yield reconciled(
                 fractions, checks.get("symbolic"), checks["numeric"], _rounding(checks["numeric"].exact, size)
@@ -46,16 +50,16 @@ class SimulationAgainstRoutes:
 
     def target(self) -> Row:
         # The mean of the last iterates does not depend on the point that their errors are measured from.
-        estimate, size = self.run.target + self.run.mean[-1], self.sticks["numeric"].sizes[0]
-        targets = {route: stick.exact.target for route, stick in self.sticks.items()}
-        transients = [stick.moments[-1][0] for stick in self.sticks.values()]
+        estimate, size = self.run.target + self.run.mean[-1], self.tolerances["numeric"].sizes[0]
+        targets = {route: each.exact.target for route, each in self.tolerances.items()}
+        transients = [each.moments[-1][0] for each in self.tolerances.values()]
         return self._settled("mean", "target", estimate, targets, transients, size, size)
 
-    def limit(self, limits: dict[Route, Any]) -> Row:
-        stick = self.sticks["numeric"]
-        transients = [self.sticks[route].moments[-1][1] - as_floats(limit) for route, limit in limits.items()]
-        first, last = np.abs(stick.exact.second_moment(0)).max(), np.abs(limits["numeric"]).max()
-        sizes = last if last > ACCURACY * first else first, stick.sizes[0] ** 2
+    def limit(self, limits: Mapping[Route, ExactMatrix]) -> Row:
+        floats = self.tolerances["numeric"]
+        transients = [self.tolerances[route].moments[-1][1] - as_floats(limit) for route, limit in limits.items()]
+        first, last = (np.abs(as_floats(each)).max() for each in (floats.exact.second_moment(0), limits["numeric"]))
+        sizes = last if last > ACCURACY * first else first, floats.sizes[0] ** 2
         return self._settled("second_moment", "limit", self.run.second_moment[-1], limits, transients, *sizes)
 
     def _settled(
@@ -63,7 +67,7 @@ class SimulationAgainstRoutes:
         moment: str,
         quantity: str,
         estimate: Floats,
-        answers: dict[Route, Any],
+        answers: Mapping[Route, ExactMatrix],
         transients: list[Floats],
         size: float,
         natural_size: float,
@@ -76,8 +80,9 @@ class SimulationAgainstRoutes:
         transient = np.abs((min if disputed else max)(transients, key=lambda each: np.abs(each).max()))
 
         def check(route: Route) -> Check:
-            facts, error = self.sticks[route].facts(-1)[moment], getattr(run, f"{moment}_se")[-1]
-            facts.update(exact=values[route], size=size, rounding=facts["rounding"] + transient.max() + ACCURACY * size)
+            facts, error = self.tolerances[route].facts(-1)[moment], getattr(run, f"{moment}_se")[-1]
+            facts["exact"], facts["size"] = values[route], size
+            facts["rounding"] = facts["rounding"] + transient.max() + ACCURACY * size
             found = judge_values(quantity, estimate, error, runs=run.runs, false_alarm=self.false_alarm / 4, **facts)
             if found.verdict == "agrees" and transient.max() > max(SETTLED * size, found.tolerance.min() / 2):
                 reason = f"the transient is not over after {run.k[-1]:,} steps; ask for more steps"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import reports
 from symbolic.model import Floats, InputError
@@ -37,7 +37,7 @@ def badge(verdict: Agreement) -> reports.Badge:
 
 @dataclass(frozen=True)
 class Check:
-    """The verdict on one quantity, with arrays of its shape."""
+    """The verdict on whether the estimates of one quantity agree with its exact values. The arrays have its shape."""
 
     quantity: str
     k: int | None
@@ -59,12 +59,16 @@ class Check:
         return self.quantity if self.k is None else f"{self.quantity} at k = {self.k}"
 
     def __str__(self) -> str:
-        return f"{self.subject} {'is ' * (self.verdict == 'inconclusive')}{self.verdict}: {self.reason}"
+        predicate = "is inconclusive" if self.verdict == "inconclusive" else self.verdict
+        return f"{self.subject} {predicate}: {self.reason}"
 
 
 @dataclass(frozen=True, repr=False)
 class Judgement:
-    """The checks of one simulation. If it is correct, any of them disagrees with probability at most `false_alarm`."""
+    """The verdict on a whole simulation, with a check for each of its moments at each recorded step.
+
+    If the simulation is correct, the probability that any check disagrees is at most `false_alarm`.
+    """
 
     checks: Sequence[Check]
     runs: int
@@ -112,7 +116,7 @@ class Judgement:
             return badge("agrees"), f" to step {max(k for k in agreeing if k < doubtful[0]):,}, then inconclusive"
         return badge(self.verdict)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """Return the verdict as plain data."""
         names = ("verdict", "reason", "runs", "false_alarm", "exact_variances")
         return {name: getattr(self, name) for name in names}

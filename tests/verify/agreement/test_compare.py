@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -56,3 +57,11 @@ def test_the_chapter_finds_no_fault_in_correct_engines():
     assert {row["verdict"] for row in results["comparisons"]["Minibatches, over the noise"]} == {"agrees"}
     assert results["comparisons"]["Gradient descent, given y"][0]["symbolic"] == ["81/50", "16/25"]
     assert 0.001 < results["smallest_detected_bias_in_p"] < 0.05
+
+
+@pytest.mark.parametrize("scheme", [model.OnePass(2), model.InputDropout(model.FixedBatch(2), "4/5")], ids=repr)
+def test_fresh_rows_and_dropped_inputs_agree_by_all_routes_in_a_result_that_pickles(scheme):
+    comparison = compare([[1, 0], [1, 1], [1, -1]], [1, 2, 2], scheme, "1/10", k=2, runs=20_000)
+    assert comparison.verdict == "agrees"
+    assert [row.symbolic is not None for row in comparison.rows] == [True] * 5
+    assert repr(pickle.loads(pickle.dumps(comparison))) == repr(comparison)

@@ -30,6 +30,41 @@ def test_a_correct_simulation_agrees(name, y):
     assert found.steps("agrees") == list(range(7))
 
 
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        model.OnePass(1),
+        model.Momentum(model.OnePass(1), "1/2"),
+        model.InputDropout(model.Minibatch("1/2"), ["2/3", "1/2"]),
+        model.InputDropout(model.FixedBatch(2, replace=True), "2/3"),
+        model.InputDropout(model.OnePass(1), "2/3"),
+    ],
+    ids=repr,
+)
+def test_fresh_rows_and_dropped_inputs_are_judged_with_their_exact_variances(scheme):
+    problem = X, Y, scheme, "1/40", START
+    run = simulated(*problem, steps=2, runs=10**5, cross_moment=True)
+    found = judge(run, *problem)
+    assert (found.verdict, found.exact_variances) == ("agrees", True)
+    of_squares = next(check for check in found.checks if (check.quantity, check.k) == ("second moment", 2))
+    np.testing.assert_allclose(of_squares.standard_error, run.second_moment_se[2], rtol=0.1)
+    assert judge(replace(run, second_moment=0.9 * run.second_moment), *problem).verdict == "disagrees"
+
+
+def test_a_wrong_entry_does_not_pass_for_being_small_on_a_badly_scaled_design():
+    design = np.array([[1, 0], [1, 1], [1, 2]]) * [1, 1e8]
+    problem = design, [1, 2, 2], model.SingleColumn("uniform", "norm"), 0.5, None
+    run = simulated(*problem)
+    assert judge(run, *problem).verdict == "agrees"
+    assert judge(replace(run, second_moment=run.second_moment * [[1, 1], [1, 2]]), *problem).verdict != "agrees"
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e-72, 1e-80, 1e-120, 1e-200])
+def test_variances_that_underflow_are_no_disagreement(scale):
+    problem = X, np.array(Y, dtype=float) * scale, model.Minibatch(0.5), 0.05, None
+    assert judge(simulated(*problem), *problem).verdict == ("agrees" if scale > 1e-70 else "inconclusive")
+
+
 def test_a_rule_that_cannot_be_hashed_gets_exact_variances():
     class Unhashable(model.Minibatch):
         __hash__ = None
@@ -38,7 +73,7 @@ def test_a_rule_that_cannot_be_hashed_gets_exact_variances():
     assert judge(simulated(*problem), *problem).exact_variances
 
 
-def test_the_symbolic_route_can_be_the_yardstick():
+def test_the_symbolic_route_can_give_the_exact_moments():
     problem = X, Y, model.Minibatch("1/3"), "1/20", START
     assert judge(simulated(*problem), *problem, exact=symbolic.moments(*problem)).verdict == "agrees"
 
