@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from symbolic.model import InputError
-from symbolic.model import innermost as innermost
-from symbolic.model import rows_per_step as rows_per_step
 
 Convention = Literal["sum", "mean", "torch"]
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)

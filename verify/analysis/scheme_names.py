@@ -106,10 +106,6 @@ def check_loss(name: str) -> None:
         )
 
 
-def with_innermost(scheme: m.Scheme, inner: m.Scheme) -> m.Scheme:
-    return m.with_innermost(scheme, inner)
-
-
 def with_decay_times(scheme: m.Scheme, ratio: float) -> m.Scheme:
     """Return the scheme with its weight decay, if it has any, multiplied by `ratio`."""
     if not isinstance(scheme, m.Wrapper) or ratio == 1:
