@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -26,7 +25,7 @@ class RootSum(sp.RootSum):  # type: ignore[misc]
     123
     """
 
-    def __new__(cls, expr: sp.Expr, func: sp.Lambda, x: sp.Symbol | None = None, **_: object) -> Any:
+    def __new__(cls, expr: sp.Expr, func: sp.Lambda, x: sp.Symbol | None = None, **_: object) -> sp.Expr:
         [variable] = func.variables
         polynomial = sp.Poly(expr, variable if x is None else x)
         if not func.expr.is_polynomial(variable):
@@ -40,7 +39,7 @@ def closed_form(term: Callable[[int], Matrix], maps: Sequence[Matrix], k: sp.Exp
 
     The terms must be affine in a vector that follows a block-triangular affine map with `maps` on its diagonal.
     """
-    factors = _factors([Matrix.identity(1), *maps])
+    factors = characteristic_factors([Matrix.identity(1), *maps])
     order = sum(factor.degree() * multiplicity for factor, multiplicity in factors)
     first_terms = [term(t) for t in range(order)]
     data = Matrix.stack([value.reshape(1, -1) for value in first_terms]).reduced()
@@ -57,7 +56,7 @@ def closed_form(term: Callable[[int], Matrix], maps: Sequence[Matrix], k: sp.Exp
     return formula.reshape(first_terms[0].rows, first_terms[0].columns)
 
 
-def _factors(maps: Sequence[Matrix]) -> list[tuple[sp.Poly, int]]:
+def characteristic_factors(maps: Sequence[Matrix]) -> list[tuple[sp.Poly, int]]:
     """Return the irreducible factors of the product of the characteristic polynomials, with their multiplicities."""
     total = Matrix.identity(1)
     for matrix in maps:

@@ -8,16 +8,19 @@ from functools import reduce
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, InputError, NoExactAnswerError, exact_number, written_out
+from symbolic.model import Diag, InputError, NoExactAnswerError, PseudoInverse, exact_number, written_out
+from symbolic.model.errors import singular_error
 
-from .linalg.elimination import determinant, solve_uniquely
+from .linalg.elimination import determinant, pseudo_inverse, solve_uniquely
 from .linalg.matrix import Matrix
 
 
 class ExactEvaluator:
-    """Evaluates expressions at given values of their placeholders. A scalar is a 1-by-1 matrix."""
+    """An evaluator of a traced step's expressions in exact matrices. A scalar is a 1-by-1 matrix."""
 
     def __init__(self, values: Mapping[sp.Basic, Matrix]) -> None:
         self._known: dict[sp.Basic, Matrix] = dict(values)
@@ -45,6 +48,8 @@ class ExactEvaluator:
                 return self(expression.arg) * Matrix.identity(int(expression.rows))
             case sp.MatPow() if expression.exp.is_Integer:
                 return self._power(expression.base, int(expression.exp))
+            case PseudoInverse():
+                return pseudo_inverse(self._fixed(expression.arg, expression))
             case sp.ZeroMatrix():
                 return Matrix.zeros(*map(int, expression.shape))
             case sp.MatrixSymbol():
@@ -72,10 +77,22 @@ class ExactEvaluator:
                 return determinant(self(expression.arg))
             case sp.Sum() | sp.Product() if (terms := written_out(expression)) != expression:
                 return self(terms)
+            case sp.Piecewise():
+                for value, condition in expression.args:
+                    if self._holds(condition, expression):
+                        return self(value)
+                raise InputError(f"No condition of {str(expression)[:200]} holds for some draw. End it with True.")
             case sp.Pow() | sp.Function() | sp.Max() | sp.Min() if all(isinstance(a, sp.Expr) for a in expression.args):
                 arguments = [self._fixed(argument, expression).to_sympy()[0] for argument in expression.args]
                 return Matrix.of(_exact(expression.func(*arguments)))
         raise _no_polynomial(expression)
+
+    def _holds(self, condition: Boolean, within: sp.Basic) -> bool:
+        sides = {side for relation in condition.atoms(Relational) for side in relation.args}
+        decided = condition.xreplace({side: self._fixed(side, within).to_sympy()[0] for side in sides})
+        if decided not in (sp.true, sp.false):
+            raise NoExactAnswerError(f"The update rule branches on {decided}. Substitute numbers for its symbols.")
+        return bool(decided)
 
     def _power(self, base: sp.Basic, exponent: int) -> Matrix:
         matrix: Matrix | None = self(base)
@@ -83,7 +100,7 @@ class ExactEvaluator:
         if exponent < 0:
             matrix = solve_uniquely(self._fixed(base, base**-1), identity)
         if matrix is None:
-            raise InputError(f"The update rule inverts {base}, which is singular on this design.")
+            raise singular_error(base)
         return reduce(operator.matmul, [matrix] * abs(exponent), identity)
 
     def _fixed(self, part: sp.Basic, within: sp.Basic) -> Matrix:
@@ -100,6 +117,6 @@ def _exact(number: sp.Expr) -> sp.Expr:
 
 def _no_polynomial(expression: sp.Basic) -> NoExactAnswerError:
     return NoExactAnswerError(
-        "Exact moments need a rule that is affine in the state and the noise, and a polynomial in its masks; "
+        "Exact moments need a rule that is affine in the state and the noise; "
         f"this one has {str(expression)[:200]}. Use numeric.simulate."
     )

@@ -1,66 +1,137 @@
-"""One step as a sum over products of mask entries, each with a fixed matrix."""
+"""One step as a sum of fixed matrices, each times a product of mask entries or the indicator of one draw."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from symbolic.model import Law, NoExactAnswerError, Scheme
+from symbolic.model import Law, NoExactAnswerError, Scheme, Shuffle, TracedStep
+from symbolic.model.laws import check_independent_steps
+from symbolic.model.outcomes import MaskValue, joint_outcomes
+from symbolic.model.stages import needs_outcomes, stages
 
 from .evaluation import ExactEvaluator
 from .inputs import ExactInputs
-from .limits import MAX_MASK_ENTRIES, MAX_MASK_PRODUCTS, MAX_STATE, MAX_STEP_TERMS, check_count
+from .limits import (
+    MAX_MASK_ENTRIES,
+    MAX_MASK_PRODUCTS,
+    MAX_OUTCOMES,
+    MAX_STAGED_STATE,
+    MAX_STATE,
+    MAX_STEP_TERMS,
+    check_count,
+    check_work,
+)
 from .linalg.matrix import Matrix
 from .linalg.products import objects
-from .linalg.rings import Ring, ring_of
+from .linalg.rings import Element, Ring, ring_of
+from .mask_moments import KnownBatch, MaskEntry, MaskMonomial, monomial_moments
 from .templates import template
+from .transition import RandomAffineMap, Transition
 
-MaskEntry = tuple[int, int, int]
-"""The number of a mask, a row and a column."""
-MaskMonomial = tuple[tuple[MaskEntry, int], ...]
-"""A product of powers of mask entries."""
+
+class ExpandedStep:
+    """One step of a scheme on the data of `inputs`, ready for expectations to be taken."""
+
+    def __init__(self, inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> None:
+        step, numbers = template(scheme, inputs.trace)
+        self.laws, self.size = list(step.masks.values()), _size(step)
+        check_count(self.size, MAX_STATE, "entries in the state")
+        check_independent_steps(self.laws)
+        parts = stages(step)
+        parts = parts if _size(parts[0]) <= MAX_STAGED_STATE else [step]
+        values = {step.X: inputs.X} | {
+            symbol: Matrix.of(value) for symbol, value in {step.alpha: alpha, **numbers}.items()
+        }
+        self._inputs = inputs
+        self._stages = [
+            (_ByOutcomes if needs_outcomes(part) else _ByMonomials)(_Stage(part, values, inputs, type(scheme).__name__))
+            for part in parts
+        ]
+
+    def transition(self, batch: KnownBatch | None = None) -> Transition:
+        """Return what the step does to the moments. Under shuffling its `batch` must be given."""
+        first, *later = (Transition.of(stage.random_map(batch), self._inputs) for stage in self._stages)
+        if not later:
+            return first
+        whole = reduce(lambda so_far, stage: so_far.then(stage).reduced(), later, first.from_leading(self.size))
+        return whole.to_leading(self.size).reduced()
 
 
 @dataclass(frozen=True)
-class Expansion:
-    """The step state -> M state + N w, where [M N] is the sum of each monomial times its coefficients.
+class _Stage:
+    """A traced step, or one stage of it, with the values of X and of the numbers in it."""
 
-    Row i of `coefficients` is the matrix that belongs to monomial i, row after row. Monomial 0 is the number 1.
-    """
+    step: TracedStep
+    values: Mapping[sp.Basic, Matrix]
+    inputs: ExactInputs
+    rule_name: str
 
-    laws: list[Law]
-    monomials: list[MaskMonomial]
-    coefficients: Matrix
-    size: int
-    """The number of entries of the state."""
+    def unknowns(self, entries: list[MaskEntry]) -> _Unknowns:
+        return _Unknowns(entries, _size(self.step), self.inputs, list(self.values.values()))
+
+    def collected(self, unknowns: _Unknowns, masks: Iterable[Matrix]) -> tuple[list[MaskMonomial], Matrix]:
+        """Return the monomials in the next state and their matrices [M N], with these values of the masks."""
+        step, start = self.step, 0
+        values = {**self.values, step.y: self.inputs.response @ unknowns.sources}
+        values |= zip(step.masks, masks, strict=True)
+        for part in step.state:
+            values[part] = unknowns.state[start : (start := start + int(part.rows))]
+        updated = Matrix.stack(list(map(ExactEvaluator(values), step.updated)))
+        return unknowns.collect(updated, list(step.masks.values()), self.rule_name)
+
+    def laws(self, shuffled: Law | None) -> list[Law]:
+        return [shuffled if shuffled and isinstance(law, Shuffle) else law for law in self.step.masks.values()]
 
 
-def expand_step(inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> Expansion:
-    """Return one step of `scheme` on the data of `inputs`."""
-    step, numbers = template(scheme, inputs.trace)
-    laws, size = list(step.masks.values()), sum(int(part.rows) for part in step.state)
-    check_count(size, MAX_STATE, "entries in the state")
-    random_entries = sum(law.shape[0] * (1 if law.diagonal else law.shape[1]) for law in laws)
-    check_count(random_entries, MAX_MASK_ENTRIES, "random entries in the masks")
-    check_count(random_entries * size**2, MAX_STEP_TERMS, "terms in a step (mask entries × entries of the state²)")
-    entries = [(number, i, j) for number, law in enumerate(laws) for i, j in _places(law)]
-    values = {step.X: inputs.X} | {
-        placeholder: Matrix.of(value) for placeholder, value in {step.alpha: alpha, **numbers}.items()
-    }
-    unknowns = _Unknowns(entries, size, inputs, list(values.values()))
-    values[step.y] = inputs.response @ unknowns.sources
-    for number, (mask, law) in enumerate(zip(step.masks, laws, strict=True)):
-        values[mask] = unknowns.mask(number, law)
-    start = 0
-    for part in step.state:
-        values[part] = unknowns.state[start : (start := start + int(part.rows))]
-    updated = Matrix.stack(list(map(ExactEvaluator(values), step.updated)))
-    return Expansion(laws, *unknowns.collect(updated, laws, scheme), size)
+class _ByMonomials:
+    """A stage that is a polynomial in its masks: the sum of each monomial times a matrix. Monomial 0 is 1."""
+
+    def __init__(self, stage: _Stage) -> None:
+        self._stage, laws = stage, stage.laws(None)
+        random_entries = sum(law.shape[0] * (1 if law.diagonal else law.shape[1]) for law in laws)
+        check_count(random_entries, MAX_MASK_ENTRIES, "random entries in the masks")
+        terms = random_entries * _size(stage.step) ** 2
+        check_count(terms, MAX_STEP_TERMS, "terms in a step (mask entries × entries of the state²)")
+        unknowns = stage.unknowns([(number, i, j) for number, law in enumerate(laws) for i, j in _places(law)])
+        self._monomials, self._matrices = stage.collected(unknowns, map(unknowns.mask, range(len(laws)), laws))
+
+    def random_map(self, batch: KnownBatch | None) -> RandomAffineMap:
+        means, covariance = monomial_moments(self._stage.laws(batch), self._monomials)
+        # Centred monomials have a sparse Gram matrix: 1 for the constant, and their covariances.
+        terms = Matrix.stack([means.T @ self._matrices, self._matrices[1:]])
+        gram = Matrix.stack([Matrix.identity(terms.rows)[:1], covariance[1:]])
+        return RandomAffineMap(terms, gram, _size(self._stage.step))
+
+
+class _ByOutcomes:
+    """A stage that is any function of masks with few values: one matrix for each draw."""
+
+    def __init__(self, stage: _Stage) -> None:
+        self._stage, self._unknowns = stage, stage.unknowns([])
+        is_shuffled = any(isinstance(law, Shuffle) for law in stage.laws(None))
+        self._map = None if is_shuffled else self._summed(stage.laws(None))
+
+    def random_map(self, batch: KnownBatch | None) -> RandomAffineMap:
+        return self._map or self._summed(self._stage.laws(batch and batch.as_finite()))
+
+    def _summed(self, laws: list[Law]) -> RandomAffineMap:
+        stage, size = self._stage, _size(self._stage.step)
+        outcomes = joint_outcomes(laws, MAX_OUTCOMES, stage.rule_name)
+        entries = sum(law.shape[0] * law.shape[1] for law in laws) * (size + self._unknowns.width)
+        check_work(len(outcomes) * entries * 100, "a sum over the draws of the masks")
+        matrices = Matrix.stack(
+            [stage.collected(self._unknowns, map(_explicit, laws, draw))[1] for _, draw in outcomes]
+        )
+        check_work(matrices.top.size * size**2 * (matrices.bits / 64) ** 1.5, "a sum over the draws of the masks")
+        chances = Matrix.of([0, *(chance for chance, _ in outcomes)])
+        return RandomAffineMap(Matrix.stack([chances[1:].T @ matrices, matrices]), chances, size)
 
 
 def expand_start(inputs: ExactInputs, scheme: Scheme) -> Matrix:
@@ -72,7 +143,19 @@ def expand_start(inputs: ExactInputs, scheme: Scheme) -> Matrix:
         return Matrix.stack(parts)
     unknowns = _Unknowns([], 0, inputs, [inputs.start])
     first = Matrix.stack(list(map(ExactEvaluator({step.beta0: inputs.start @ unknowns.sources}), step.initial)))
-    return unknowns.collect(first, [], scheme)[1].reshape(first.rows, -1)
+    return unknowns.collect(first, [], type(scheme).__name__)[1].reshape(first.rows, -1)
+
+
+def _size(step: TracedStep) -> int:
+    return sum(int(part.rows) for part in step.state)
+
+
+def _explicit(law: Law, value: MaskValue) -> Matrix:
+    entries = Matrix.of([0, *value.values()])
+    places = np.zeros(law.shape, dtype=int)
+    for number, entry in enumerate(value, 1):
+        places[entry] = number
+    return entries.like(entries.top[places, 0])
 
 
 def _places(law: Law) -> list[tuple[int, int]]:
@@ -93,7 +176,7 @@ class _Unknowns:
         self.state = self._column(self._generators[len(entries) : len(entries) + size])
         self.sources = self._column((self.ring.one, *self._generators[len(entries) + size :]))
 
-    def _column(self, elements: tuple[Any, ...]) -> Matrix:
+    def _column(self, elements: tuple[Element, ...]) -> Matrix:
         return Matrix(objects(elements, (len(elements), 1)), self.ring.one, self.ring)
 
     def mask(self, number: int, law: Law) -> Matrix:
@@ -104,13 +187,13 @@ class _Unknowns:
                 top[i, j] = generator
         return Matrix(top, self.ring.one, self.ring)
 
-    def collect(self, column: Matrix, laws: list[Law], scheme: Scheme) -> tuple[list[MaskMonomial], Matrix]:
+    def collect(self, column: Matrix, laws: list[Law], rule_name: str) -> tuple[list[MaskMonomial], Matrix]:
         """Split a column that is affine in the state and w by the monomials in mask entries."""
         column = column.to(ring_of(tuple(self.ring.places | column.ring.places)))  # The unknowns come first.
         data = ring_of(column.ring.generators[self.count :])
         masked = len(self.entries)
         numbers: dict[MaskMonomial, int] = {(): 0}
-        found: dict[tuple[int, int, int | None], dict[Any, Any]] = defaultdict(lambda: defaultdict(int))
+        found: dict[tuple[int, int, int | None], dict[tuple[int, ...], Element]] = defaultdict(lambda: defaultdict(int))
         for row, polynomial in enumerate(column.top.flat):
             for powers, factor in _terms(polynomial, column.ring):
                 monomial = tuple(
@@ -120,7 +203,7 @@ class _Unknowns:
                 place = self._place(powers[masked : self.count])
                 if place is None:
                     raise NoExactAnswerError(
-                        f"The rule of {type(scheme).__name__} is not affine in the state and the noise, "
+                        f"The rule of {rule_name} is not affine in the state and the noise, "
                         "so it has no exact moments. Use numeric.simulate."
                     )
                 found[numbers.setdefault(monomial, len(numbers)), row, place][powers[self.count :]] += factor
@@ -141,5 +224,5 @@ class _Unknowns:
         return used[0] + (used[0] >= self.size) if len(used) == 1 and powers[used[0]] == 1 else None
 
 
-def _terms(element: Any, ring: Ring) -> Any:
-    return element.terms() if ring.generators else [((), element)]
+def _terms(element: Element, ring: Ring) -> list[tuple[tuple[int, ...], Element]]:
+    return list(element.terms()) if ring.generators else [((), element)]

@@ -10,6 +10,8 @@ from symbolic.model import LimitError
 MAX_ROWS = 500
 MAX_STATE = 20
 """Entries of the state: d, or a multiple of it with momentum or averaging."""
+MAX_STAGED_STATE = 30
+"""With what an inner loop carries. Past it the step is expanded in one piece."""
 MAX_THRESHOLD_STATE = 16
 MAX_SYMBOLIC_LIMIT_STATE = 15
 """For a limit with a symbol in X or alpha."""
@@ -18,6 +20,8 @@ MAX_SYMBOLS = 100
 MAX_MASK_ENTRIES = 1000
 MAX_MASK_PRODUCTS = 1500
 """Different products of mask entries in one step."""
+MAX_OUTCOMES = 2000
+"""Joint draws of the masks of a step that is no polynomial in them."""
 MAX_STEP_TERMS = 60_000
 """Mask entries times the squared size of the state."""
 MAX_EPOCH_BRANCHES = 30_000
@@ -53,7 +57,7 @@ def check_work(work: float, what: str, limit: int = MAX_WORK) -> None:
 
 
 class Forecast:
-    """Watches formulas grow through the rounds of a computation, and refuses early what would end too large.
+    """An estimate of how large the formulas of a computation will end, from its rounds so far, to refuse it early.
 
     Sizes grow like a power of the round's number. The first rounds say little about which, so cheap ones just run.
     Forecasts wobble, so work that is well under way is given up only if it would end far past a limit.

@@ -4,16 +4,46 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
 import sympy as sp
 
-from symbolic.model import Law, exact_number
+from symbolic.model import Finite, Floats, Law, exact_number
+from symbolic.model.laws import Powers
 
-from .expansion import MaskMonomial
 from .linalg.matrix import Matrix
+
+MaskEntry = tuple[int, int, int]
+"""The number of a mask, a row and a column."""
+MaskMonomial = tuple[tuple[MaskEntry, int], ...]
+"""A product of powers of mask entries."""
+
+
+@dataclass(frozen=True)
+class KnownBatch(Law):
+    """The mask of one batch of a shuffled epoch, given its rows."""
+
+    size: int
+    rows: frozenset[int]
+    weight: sp.Rational
+
+    independent = True
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def moment(self, powers: Powers) -> sp.Expr:
+        return self.weight ** sum(powers.values()) if all(i in self.rows for i, _ in powers) else sp.S.Zero
+
+    def sample(self, rng: np.random.Generator, runs: int) -> Floats:
+        return np.tile(float(self.weight) * np.isin(np.arange(self.size), list(self.rows)), (runs, 1))
+
+    def as_finite(self) -> Finite:
+        return Finite([sp.diag(*(self.weight if i in self.rows else 0 for i in range(self.size)))])
 
 
 def monomial_moments(laws: Sequence[Law], monomials: list[MaskMonomial]) -> tuple[Matrix, Matrix]:

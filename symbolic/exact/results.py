@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
 
@@ -33,7 +32,7 @@ from .transition import StateMoments, Transition, mixture
 from .walk import Walk
 
 
-def moments(X: object, y: object, scheme: Any, alpha: Any, beta0: object = None) -> ExactMoments:
+def moments(X: object, y: object, scheme: object, alpha: object, beta0: object = None) -> ExactMoments:
     """Return the exact moments of e_k = beta_k - target, from the scheme's update rule and its masks' laws alone.
 
     Any entry may be a symbol. `y` is a response or a LinearModel, `beta0` a vector (0 by default) or a RandomStart,
@@ -76,12 +75,7 @@ class ExactMoments:
 
     def second_moment(self, k: object) -> sp.Matrix:
         """Return A_k = E[e_k e_k^T]."""
-
-        def centred(state: StateMoments) -> Matrix:
-            mixed = state.mean[: self.problem.d] @ self._spread_target
-            return self._raw_second(state) - (mixed + mixed.T - self._target_moment)
-
-        return self._at(k, centred)
+        return self._at(k, self._second)
 
     def cross_moment(self, k: object) -> sp.Matrix:
         """Return B_k = E[e_k r^T]."""
@@ -101,25 +95,41 @@ class ExactMoments:
 
     def fixed_point(self) -> sp.Matrix:
         """Return the formal fixed point (id - S_lin)^-1 S_0 of the second moment, whether it is stable or not."""
-        if isinstance(self.problem.scheme, Averaged):
-            bias = self._bias_of_average()
-            return self._inputs.outer(bias, bias).to_sympy()
-        bias = self._error(self._stationary.centre).reduced()
-        return (self._beta_block(self._stationary.scatter) + self._inputs.outer(bias, bias)).to_sympy()
+        return self._fixed_point().to_sympy()
 
     def limit(self) -> sp.Matrix:
         """Return the limit of A_k; for shuffled epochs, at their ends. An unstable step is refused.
 
         If stability depends on symbols, this is the formula that holds for all values below the threshold.
         """
-        self._check_stable()
+        self._check_stable("limit()")
         return self.fixed_point()
+
+    def excess_loss(self, k: object = None) -> sp.Expr:
+        """Return E|X e_k|^2 / 2, or its limit if k is left out."""
+        X = self._inputs.X
+
+        def loss(second: Matrix) -> Matrix:
+            return (X.T @ X).reshape(1, -1) @ second.reshape(-1, 1) * Matrix.of(sp.S.Half)
+
+        if k is not None:
+            return self._at(k, lambda state: loss(self._second(state)))[0]
+        self._check_stable("excess_loss()")
+        return loss(self._fixed_point()).to_sympy()[0]
+
+    def rate(self) -> sp.Expr:
+        """Return the spectral radius of S_lin: the factor per step, or per shuffled epoch, of the slowest decay.
+
+        It is an exact algebraic number. With symbols it is a maximum, if every eigenvalue is a fraction in them.
+        """
+        cycle = self._repeated.cycle
+        return self._stability.rate(cycle)
 
     def scaled_limit(self) -> sp.Matrix:
         """Return the limit of k A_k, for an Averaged scheme."""
         if not isinstance(self.problem.scheme, Averaged):
             raise InputError("scaled_limit() is for Averaged(scheme). Wrap the scheme in it, or use limit().")
-        self._check_stable()
+        self._check_stable("scaled_limit()")
         if self._repeated.period > 1 or not self._bias_of_average().is_zero:
             raise NoExactAnswerError(
                 "The average of these iterates need not approach the target, so k A_k has no exact limit. "
@@ -139,6 +149,10 @@ class ExactMoments:
     def source(self) -> sp.Matrix:
         """Return S_0 = E[u u^T], where one step turns e into M e + u."""
         return unpacked(source(self._plain_step("source"), self._target, self._inputs)).to_sympy()
+
+    def __reduce__(self) -> tuple[type[ExactMoments], tuple[Problem]]:
+        # FLINT's polynomials cannot be pickled, and all of them follow from the problem.
+        return type(self), (self.problem,)
 
     def __repr__(self) -> str:
         problem = self.problem
@@ -170,6 +184,10 @@ class ExactMoments:
 
     def _error(self, mean: Matrix) -> Matrix:
         return mean[: self.problem.d] - self._target
+
+    def _second(self, state: StateMoments) -> Matrix:
+        mixed = state.mean[: self.problem.d] @ self._spread_target
+        return self._raw_second(state) - (mixed + mixed.T - self._target_moment)
 
     def _raw_second(self, state: StateMoments) -> Matrix:
         return self._beta_block(unpacked(state.second))
@@ -222,9 +240,19 @@ class ExactMoments:
         start = StateMoments.at(expand_start(self._inputs, repeated_scheme(self.problem.scheme)), self._inputs)
         return stationary(cycle, start, self._inputs)
 
-    def _check_stable(self) -> None:
-        cycle = self._repeated.cycle
-        stability = Stability(self.problem.X, repeated_scheme(self.problem.scheme), self.problem.trace)
+    @cached_property
+    def _stability(self) -> Stability:
+        return Stability(self.problem.X, repeated_scheme(self.problem.scheme), self.problem.trace)
+
+    def _fixed_point(self) -> Matrix:
+        if isinstance(self.problem.scheme, Averaged):
+            bias = self._bias_of_average()
+            return self._inputs.outer(bias, bias)
+        bias = self._error(self._stationary.centre).reduced()
+        return self._beta_block(self._stationary.scatter) + self._inputs.outer(bias, bias)
+
+    def _check_stable(self, call: str) -> None:
+        cycle, stability = self._repeated.cycle, self._stability
         if stability.holds(cycle) is not False:
             return
         try:
@@ -232,7 +260,7 @@ class ExactMoments:
         except InputError:
             bound = "that numeric.max_step gives"
         raise UnstableStepError(
-            f"limit() needs alpha below the mean-square threshold {bound}; got alpha = {self.problem.alpha}. "
+            f"{call} needs alpha below the mean-square threshold {bound}; got alpha = {self.problem.alpha}. "
             "Use a smaller alpha, or second_moment(k) for a finite k."
         )
 

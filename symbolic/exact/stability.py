@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +12,6 @@ from symbolic.model import (
     InputError,
     NoExactAnswerError,
     Numbers,
-    PrecisionError,
     Scheme,
     StepTracer,
     changes_with_k,
@@ -20,11 +20,12 @@ from symbolic.model import (
     unaveraged,
 )
 
+from .closed_form import characteristic_factors
 from .expansion import expand_start
 from .inputs import ExactInputs
-from .limits import MAX_THRESHOLD_STATE, check_count
+from .limits import MAX_CLOSED_FORM_STATE, MAX_THRESHOLD_STATE, check_count
 from .linalg.algebraic import INFINITY, ZERO, RealRoot, positive_roots
-from .linalg.determinants import may_vanish, norm, singular_at
+from .linalg.determinants import may_vanish, norm, singular_at, vanishes_at
 from .linalg.elimination import determinant, is_positive_definite, kernel, left_inverse, solve_uniquely
 from .linalg.matrix import Matrix
 from .linalg.symmetric import congruence, packed, unpacked
@@ -32,6 +33,7 @@ from .steps import StepTransitions
 from .transition import Transition
 
 ALPHA = sp.Dummy("alpha", positive=True)
+_EIGENVALUE = sp.Dummy("x")
 
 
 def is_stable(X: object, scheme: Scheme, alpha: object) -> bool:
@@ -98,8 +100,7 @@ class Stability:
         if cycle.second_map.has_symbols:
             return None
         resting = _resting(cycle)
-        # A direction that rests at this step size alone is on the edge of stability, not in the kernel.
-        if resting.columns and resting.columns != _resting(self._general).columns:
+        if not self._is_kernel(resting):
             return False
         gap = _gap(cycle, resting)
         # A positive map S has spectral radius below 1 exactly if Y - S(Y) = I has a positive definite solution.
@@ -130,11 +131,41 @@ class Stability:
             return ZERO
         # The norm also has the roots of the conjugate problems, such as that with -sqrt(2) for sqrt(2).
         for root, following in pairwise([*positive_roots(norm(exact, ALPHA)), INFINITY]):
-            if may_vanish(exact, ALPHA, root):
-                if self._holds_between(root, following):
-                    raise PrecisionError(f"Whether the spectral radius reaches 1 at {root} is undecided. Round X.")
+            if may_vanish(exact, ALPHA, root) and (
+                not self._holds_between(root, following) or vanishes_at(exact, ALPHA, root)
+            ):
                 return root
         return INFINITY
+
+    def rate(self, cycle: Transition) -> sp.Expr:
+        """Return the spectral radius of what `cycle` does to second moments, without the directions in the kernel."""
+        check_count(cycle.mean_map.rows, MAX_THRESHOLD_STATE, "entries in the state for an exact rate")
+        resting = _resting(cycle)
+        gap = _gap(cycle, resting if self._is_kernel(resting) else resting[:, :0])
+        return _largest_real_eigenvalue((Matrix.identity(gap.rows) - gap).reduced())
+
+    def _is_kernel(self, resting: Matrix) -> bool:
+        """A direction that rests at this step size alone is on the edge of stability, not in the kernel."""
+        return not resting.columns or bool(resting.columns == _resting(self._general).columns)
+
+
+def _largest_real_eigenvalue(S: Matrix) -> sp.Expr:
+    """Return the spectral radius of a positive map, which is one of its eigenvalues."""
+    if S.has_symbols:
+        check_count(S.rows, math.comb(MAX_CLOSED_FORM_STATE + 1, 2), "second moments for a rate with symbols")
+        factors = [factor for factor, _ in characteristic_factors([S])]
+        if any(factor.degree() > 1 for factor in factors):
+            raise NoExactAnswerError("The rate is a root of a polynomial in the symbols. Substitute values for them.")
+        return sp.Max(*(sp.cancel(-factor.TC() / factor.LC()) for factor in factors))
+    shifted = Matrix.identity(S.rows) * Matrix.of(_EIGENVALUE) - S
+    if not S.ring.generators:
+        roots = reversed(positive_roots(singular_at(shifted)) if S.rows else [])
+        return sp.sympify(next(roots, ZERO))
+    exact = determinant(shifted).reduced()
+    candidates = (
+        root for root in positive_roots(norm(exact, _EIGENVALUE))[::-1] if may_vanish(exact, _EIGENVALUE, root)
+    )
+    return sp.sympify(next((root for root in candidates if vanishes_at(exact, _EIGENVALUE, root)), ZERO))
 
 
 def _resting(cycle: Transition) -> Matrix:

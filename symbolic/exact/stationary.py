@@ -15,7 +15,7 @@ from .transition import StateMoments, Transition
 
 @dataclass(frozen=True)
 class Stationary:
-    """The state is `centre` w plus a deviation that has mean zero given w, and the second moment `scatter`."""
+    """The long-run moments of the state: `centre` w plus a deviation of mean zero given w and covariance `scatter`."""
 
     centre: Matrix
     scatter: Matrix

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
 import sympy as sp
 
-from symbolic.model import Floats, Law, NoExactAnswerError, Scheme, Shuffle
-from symbolic.model.laws import Powers
+from symbolic.model import NoExactAnswerError, Scheme, Shuffle
 
-from .expansion import expand_step
+from .expansion import ExpandedStep
 from .inputs import ExactInputs
 from .limits import MAX_EPOCH_BRANCHES, Forecast, check_count
 from .linalg.matrix import Matrix
+from .mask_moments import KnownBatch
 from .transition import Carried, Transition, mixture
 
 Rows = frozenset[int]
@@ -25,10 +23,10 @@ NO_ROWS: Rows = frozenset()
 
 
 class StepTransitions:
-    """The transitions of one scheme at one step size."""
+    """What one step, or one shuffled epoch, of a scheme does to the exact moments at one step size."""
 
     def __init__(self, inputs: ExactInputs, scheme: Scheme, alpha: sp.Expr) -> None:
-        self._inputs, self._expansion = inputs, expand_step(inputs, scheme, alpha)
+        self._expansion = ExpandedStep(inputs, scheme, alpha)
         self._by_batch: dict[Rows, Transition] = {}
         self.size = self._expansion.size
         shuffles = [law for law in self._expansion.laws if isinstance(law, Shuffle)]
@@ -44,7 +42,7 @@ class StepTransitions:
     def cycle(self) -> Transition:
         """The transition over one period: a step, or an epoch."""
         if not self.shuffle:
-            return Transition.of(self._expansion, self._inputs)
+            return self._expansion.transition()
         length, weight = self.shuffle.batches[0]
         first = map(frozenset, combinations(range(self.shuffle.size), length))
         carried = {rows: self._on_batch(rows, weight) for rows in first}
@@ -77,8 +75,8 @@ class StepTransitions:
     def _on_batch(self, rows: Rows, weight: sp.Rational) -> Transition:
         # Only a short batch has a weight of its own, so the rows determine it.
         if rows not in self._by_batch:
-            laws = [_Batch(law.size, rows, weight) if isinstance(law, Shuffle) else law for law in self._expansion.laws]
-            self._by_batch[rows] = Transition.of(self._expansion, self._inputs, laws)
+            assert self.shuffle is not None
+            self._by_batch[rows] = self._expansion.transition(KnownBatch(self.shuffle.size, rows, weight))
         return self._by_batch[rows]
 
 
@@ -88,24 +86,3 @@ def _branches(shuffle: Shuffle) -> int:
         total += math.comb(shuffle.size, used) * math.comb(shuffle.size - used, length)
         used += length
     return total
-
-
-@dataclass(frozen=True)
-class _Batch(Law):
-    """The mask of a batch whose rows are known."""
-
-    size: int
-    rows: Rows
-    weight: sp.Rational
-
-    independent = True
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    def moment(self, powers: Powers) -> sp.Expr:
-        return self.weight ** sum(powers.values()) if all(i in self.rows for i, _ in powers) else sp.S.Zero
-
-    def sample(self, rng: np.random.Generator, runs: int) -> Floats:
-        return np.tile(float(self.weight) * np.isin(np.arange(self.size), list(self.rows)), (runs, 1))

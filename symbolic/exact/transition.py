@@ -11,19 +11,32 @@ from typing import TypeVar
 import numpy as np
 import sympy as sp
 
-from symbolic.model import Law
-
-from .expansion import Expansion
 from .inputs import ExactInputs
 from .limits import INTEGER_CALL, POLYNOMIAL_CALL
 from .linalg.matrix import Matrix
 from .linalg.symmetric import free_places, packed, packed_operator
-from .mask_moments import monomial_moments
+
+
+@dataclass(frozen=True)
+class RandomAffineMap:
+    """The step state -> M state + N w, where [M N] is a sum of fixed matrices times random numbers.
+
+    Row i of `terms` is matrix i, row after row, and row 0 is E[M N]. `gram` holds the expected products of the random
+    numbers; a column stands for a diagonal matrix.
+    """
+
+    terms: Matrix
+    gram: Matrix
+    size: int
+    """The number of entries of the state."""
+
+    def weighted(self, rows: Matrix) -> Matrix:
+        return self.gram * rows if self.gram.columns == 1 else self.gram @ rows
 
 
 @dataclass(frozen=True)
 class StateMoments:
-    """E[state | w] = mean w, and `second` holds the free entries of E[state state^T]."""
+    """Two moments of the state: E[state | w] = mean w, and `second` holds the free entries of E[state state^T]."""
 
     mean: Matrix
     second: Matrix
@@ -64,16 +77,12 @@ class Transition:
     """The moments of N w."""
 
     @classmethod
-    def of(cls, step: Expansion, inputs: ExactInputs, laws: Sequence[Law] | None = None) -> Transition:
-        """Take expectations in an expanded step, under its own laws or others."""
-        size, count, sources = step.size, len(step.monomials), inputs.spread.rows
-        means, covariance = monomial_moments(step.laws if laws is None else laws, step.monomials)
-        # Centred monomials have a sparse Gram matrix: 1 for the constant, and their covariances.
-        terms = Matrix.stack([means.T @ step.coefficients, step.coefficients[1:]])
-        gram = Matrix.stack([Matrix.identity(count)[:1], covariance[1:]])
+    def of(cls, step: RandomAffineMap, inputs: ExactInputs) -> Transition:
+        """Take expectations in a step."""
+        terms, size, count, sources = step.terms, step.size, step.terms.rows, inputs.spread.rows
         by_row = terms.reshape(count * size, size + sources)
         M, N = by_row[:, :size].reduced(), by_row[:, size:]
-        weighted_M = gram @ M.reshape(count, -1)
+        weighted_M = step.weighted(M.reshape(count, -1))
         spread_N = (N @ inputs.spread).reshape(count, -1)
         i, j = free_places(size)
         mixed = spread_N.T @ weighted_M
@@ -86,8 +95,21 @@ class Transition:
             M[:size],
             packed_operator(M.reshape(count, -1).T.product(weighted_M, symmetric=True), size, size),
             mixed.like((tensor[i, :, j, :] + tensor[j, :, i, :]).reshape(len(i), -1)),
-            StateMoments(N[:size], packed(by_state(spread_N) @ by_state(gram @ N.reshape(count, -1)).T)),
+            StateMoments(N[:size], packed(by_state(spread_N) @ by_state(step.weighted(N.reshape(count, -1))).T)),
         ).reduced()
+
+    def from_leading(self, size: int) -> Transition:
+        """Return the transition of a state that is zero after its first `size` entries, as a map of those."""
+        whole = self.mean_map.columns
+        leading = np.arange(self.coupling.columns) % whole < size
+        maps = self.mean_map[:, :size], self.second_map[:, free_places(whole)[1] < size], self.coupling[:, leading]
+        return Transition(*maps, self.offset)
+
+    def to_leading(self, size: int) -> Transition:
+        """Return the transition to the first `size` entries of the next state."""
+        pairs = free_places(self.mean_map.rows)[1] < size
+        offset = StateMoments(self.offset.mean[:size], self.offset.second[pairs])
+        return Transition(self.mean_map[:size], self.second_map[pairs], self.coupling[pairs], offset)
 
     def work(self, second: Matrix) -> int:
         """Return about how many operations it takes to apply this transition to columns of second moments."""

@@ -24,7 +24,7 @@ class _Place:
 
 
 class Walk:
-    """Goes to any step from the last one that was asked for, or else from the start."""
+    """The exact moments of the state at any step, continued from the last step asked for if that is earlier."""
 
     def __init__(self, problem: Problem, inputs: ExactInputs) -> None:
         self._problem, self._inputs = problem, inputs
@@ -35,12 +35,13 @@ class Walk:
 
     def at(self, k: int) -> StateMoments:
         """Return the moments after k steps."""
-        place = self._last if self._last.k <= k else self._first
+        last = self._last  # Read once: another thread may move it.
+        place = last if last.k <= k else self._first
         step = self.first_step
         if self.is_constant and k >= step.period and (step.period == 1 or k - place.k > 2 * step.period):
             place = self._skip_to(self._step_to(place, place.k + -place.k % step.period), k - k % step.period)
-        self._last = self._step_to(place, k)
-        return mixture(list(self._last.given_rows.values()))
+        self._last = place = self._step_to(place, k)
+        return mixture(list(place.given_rows.values()))
 
     def _step_to(self, place: _Place, k: int) -> _Place:
         if not self.is_constant:

@@ -19,3 +19,11 @@ class NoExactAnswerError(InputError):
 
 class PrecisionError(InputError):
     """The answer cannot be trusted at the working precision."""
+
+
+def singular_error(inverted: object) -> InputError:
+    """Return the error for a rule that inverts a singular matrix, or divides by zero."""
+    return InputError(
+        f"The update rule inverts {str(inverted)[:200]}, which is singular on this design, at least for some draw of "
+        "the masks. Use symbolic.PseudoInverse for a matrix, or sympy.Max or sympy.Piecewise for a number."
+    )

@@ -11,10 +11,12 @@ import sympy as sp
 from .errors import InputError
 from .fields import settings, settings_key
 from .laws import Law
-from .layering import changes_with_k, is_built_in, layers, unaveraged
+from .layering import changes_with_k, is_built_in, layers, snapshot, unaveraged
+from .matrices import subexpressions
 from .numbers import WRITTEN_DIGITS, Numbers, exact_number, was_rounded
 from .scheme import Scheme
 from .trace_cache import trace_step
+from .tracing import TracedStep
 from .wrappers import Averaged, Wrapper
 
 
@@ -29,12 +31,9 @@ def scheme_key(scheme: Scheme, n: int, d: int) -> Hashable:
         return settings_key(scheme)
     if type(scheme) is Averaged:
         return Averaged, scheme.start, scheme_key(scheme.scheme, n, d)
-    if any(type(layer).for_design not in (Scheme.for_design, Wrapper.for_design) for layer in layers(scheme)):
-        # Its step may not exist before it has seen a design.
-        with suppress(Exception):
-            return settings_key(scheme), trace_step(scheme.at(0), n, d).key
-        return settings_key(scheme)
-    step, steady = trace_step(scheme.at(0), n, d).key, scheme.steady
+    if _reads_design(scheme):
+        return settings_key(scheme), (first := _first_step(scheme, n, d)) and first.key
+    step, steady = trace_step(snapshot(scheme).at(0), n, d).key, scheme.steady
     if changes_with_k(scheme):
         return settings_key(scheme), step
     return step if steady is scheme else (step, trace_step(steady, n, d).key)
@@ -50,13 +49,21 @@ def rounded_floats(scheme: Scheme, n: int, d: int) -> list[float]:
     [0.3333333333333333]
     """
     found = settings(scheme)
-    if not is_built_in(scheme):
-        # A rule that takes its laws from the design has no step yet. It has one once it has been through `read_scheme`.
-        with suppress(InputError):
-            step = trace_step(unaveraged(scheme).at(0), n, d)
-            found += [*step.initial, *step.updated, *settings(list(step.masks.values()))]
-            found += [moment for law in step.masks.values() for moment in _float_moments(law)]
+    if not is_built_in(scheme) and (step := _first_step(unaveraged(scheme), n, d)):
+        found += [*step.initial, *step.updated, *settings(list(step.masks.values()))]
+        found += [moment for law in step.masks.values() for moment in _float_moments(law)]
     return list(dict.fromkeys(_rounded(found)))
+
+
+def _reads_design(scheme: Scheme) -> bool:
+    return any(type(layer).for_design not in (Scheme.for_design, Wrapper.for_design) for layer in layers(scheme))
+
+
+def _first_step(scheme: Scheme, n: int, d: int) -> TracedStep | None:
+    """Return None for a rule that has no step before `for_design`, which can show as any error of its own."""
+    with suppress(Exception if _reads_design(scheme) else InputError):
+        return trace_step(snapshot(scheme).at(0), n, d)
+    return None
 
 
 def _float_moments(law: Law) -> list[object]:
@@ -82,7 +89,7 @@ def _rounded(values: Iterable[object]) -> Iterator[float]:
         elif isinstance(value, float | sp.Float):
             yield from _rounded([exact_number(float(value), "A number")] if was_rounded(float(value)) else [])
         elif isinstance(value, sp.Basic | sp.MatrixBase):
-            yield from _rounded(sorted(value.atoms(sp.Rational, sp.Float)))
+            yield from _rounded(sorted(part for part in subexpressions([sp.sympify(value)]) if part.is_Number))
 
 
 def _is_long(fraction: sp.Rational) -> bool:

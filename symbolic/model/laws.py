@@ -112,7 +112,7 @@ class _DenseLaw(Law):
 class Bernoulli(_DiagonalLaw):
     """A diagonal of independent 0/1 entries, each 1 with probability p, or p[i] if p is a list."""
 
-    p: Any
+    p: sp.Expr | Numbers
 
     binary = independent = True
 
@@ -137,7 +137,7 @@ class Bernoulli(_DiagonalLaw):
 class BernoulliEntries(_DenseLaw):
     """A full matrix of independent 0/1 entries, each 1 with probability p, or p[j] in column j if p is a list."""
 
-    p: Any
+    p: sp.Expr | Numbers
 
     binary = True
 
@@ -162,7 +162,7 @@ class BernoulliEntries(_DenseLaw):
 class Normal(_DenseLaw):
     """A full matrix of independent normal entries with mean zero and standard deviation sigma."""
 
-    sigma: Any = 1
+    sigma: sp.Expr = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sigma", positive_number(self.sigma, "sigma", or_zero=True))

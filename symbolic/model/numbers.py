@@ -160,7 +160,19 @@ class Numbers:
 
     def map(self, function: Callable[[NDArray[Any]], NDArray[Any]], name: str, shape: tuple[int, ...]) -> Numbers:
         """Return the numbers that `function` computes from these, in whichever view is asked for."""
-        return _Derived(self, function, name, shape)
+        # A schedule asks for the same norms and probabilities at every step.
+        if (mapped := self._mapped.get((function, name))) is None:
+            mapped = self._mapped[function, name] = _Derived(self, function, name, shape)
+        return mapped
+
+    @cached_property
+    def _mapped(self) -> dict[tuple[object, str], Numbers]:
+        return {}
+
+    @cached_property
+    def is_zero(self) -> bool:
+        """Whether every entry is zero."""
+        return all(extreme == 0 for extreme in self.extremes())
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Numbers:
         """Return these numbers with values for symbols."""
@@ -169,6 +181,10 @@ class Numbers:
         return Numbers(
             np.frompyfunc(lambda entry: entry.xreplace(values), 1, 1)(self.exact), self.name, len(self.shape)
         )
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A pickle forgets that an array was read-only.
+        vars(self).update({name: _read_only(v) if isinstance(v, np.ndarray) else v for name, v in state.items()})
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -249,7 +265,7 @@ def _checked_entries(array: NDArray[Any], name: str) -> NDArray[Any]:
         array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":
         array = _exact_entries(array, name)
-    elif not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    elif not np.isfinite(array).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0])
         raise InputError(f"{_entry_name(name, place)} is {array[place]}. Remove or fill entries that are not finite.")
     elif array.dtype.kind == "f":

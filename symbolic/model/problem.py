@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,7 @@ from .schemes import GradientDescent
 from .trace_cache import StepTracer
 from .tracing import laws_of
 
+Schedule = Callable[[int], object]
 StartSampler = Callable[[np.random.Generator, int], Floats]
 
 
@@ -27,7 +28,7 @@ class LinearModel:
     """A response y = X beta_star + noise, with independent N(0, sigma^2) noise that is drawn once per run."""
 
     beta_star: Any
-    sigma: Any = 1
+    sigma: sp.Expr = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "beta_star", Numbers.read(self.beta_star, "beta_star", 1))
@@ -97,7 +98,7 @@ def _at(scheme: Scheme, k: int) -> Scheme:
     return snapshot(scheme.at(k)) if changes_with_k(scheme) else scheme
 
 
-def _is_schedule(value: object) -> bool:
+def _is_schedule(value: object) -> TypeGuard[Schedule]:
     return callable(value) and not isinstance(value, sp.Basic | type)
 
 
@@ -107,15 +108,15 @@ class Problem:
 
     X: Numbers
     y: Numbers | LinearModel
-    scheme: Scheme | Callable[[int], object]
-    alpha: sp.Expr | Callable[[int], object]
+    scheme: Scheme | Schedule
+    alpha: sp.Expr | Schedule
     start: Numbers
     """E[beta_0]."""
     start_covariance: Numbers | None
     start_sample: StartSampler | None = None
 
     @classmethod
-    def read(cls, X: object, y: object, scheme: Any, alpha: Any, beta0: object = None) -> Problem:
+    def read(cls, X: object, y: object, scheme: object, alpha: object, beta0: object = None) -> Problem:
         """Check a user's arguments against each other."""
         design = Numbers.read(X, "X", 2)
         n, d = design.shape

@@ -30,7 +30,10 @@ class Scheme(ABC):
         return (beta0,)
 
     def for_design(self, X: Numbers) -> Scheme:
-        """Return the rule with whatever it takes from the design X filled in."""
+        """Return the rule with whatever it takes from the design X filled in.
+
+        X[i, j], X[i] and X[:, j] are exact SymPy numbers; `X.floats` is a float array.
+        """
         return self
 
     def at(self, k: int) -> Scheme:

@@ -57,7 +57,7 @@ class _MaskedGradient(Scheme):
 
 @dataclass(frozen=True)
 class _Keeping:
-    p: Any
+    p: sp.Expr | Numbers
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "p", keep_probabilities(self.p))
@@ -96,7 +96,7 @@ class SimplifiedDropout(_Keeping, _MaskedGradient):
 class DropoutMinibatch(_Keeping, Scheme):
     """Dropout that keeps columns with probability p, on a minibatch that keeps rows with probability p_rows."""
 
-    p_rows: Any
+    p_rows: sp.Expr | Numbers
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -113,7 +113,7 @@ class DropoutMinibatch(_Keeping, Scheme):
 
 @dataclass(frozen=True)
 class _Batched:
-    size: int
+    size: int | sp.Expr
     """A SymPy symbol serves in formulas for every size."""
 
     def __post_init__(self) -> None:
@@ -183,18 +183,20 @@ class _SingleChoice(Scheme):
             raise InputError(f'probabilities must be "uniform", "norm" or a list; got {self.probabilities!r}.')
         if not isinstance(self.weights, str | Numbers):
             object.__setattr__(self, "weights", Numbers(self.weights, "weights", 1))
-            for extreme in self.weights.extremes():
-                positive_number(extreme, "each weight", or_zero=True)
+            # Reading the extremes exactly costs more than a step of a simulation.
+            if not (self.weights.is_machine and self.weights.floats.min() >= 0):
+                for extreme in self.weights.extremes():
+                    positive_number(extreme, "each weight", or_zero=True)
         elif isinstance(self.weights, str) and self.weights not in ("one", "unbiased", "norm"):
             raise InputError(f'weights must be "one", "unbiased", "norm" or a list; got {self.weights!r}.')
 
     def _filled_in(self, X: Numbers, axis: int) -> Scheme:
         shape = (X.shape[axis],)
-        norms = X.map(partial(_squared_norms, axis=axis), "squared norms", shape)
+        norms = X.map(_SQUARED_NORMS[axis], "squared norms", shape)
         ones = norms.map(_ones, "weights", shape)
         probabilities = self.probabilities
         if isinstance(probabilities, str):
-            if probabilities == "norm" and all(extreme == 0 for extreme in X.extremes()):
+            if probabilities == "norm" and X.is_zero:
                 raise InputError('X is zero, so its norms give no probabilities. Use "uniform".')
             probabilities = (norms if probabilities == "norm" else ones).map(shares, "probabilities", shape)
         if len(probabilities) != shape[0]:
@@ -245,6 +247,9 @@ class SingleColumn(_SingleChoice, _MaskedGradient):
 
 def _squared_norms(X: NDArray[Any], axis: int) -> NDArray[Any]:
     return np.asarray(np.einsum("ij,ij->" + "ij"[axis], X, X))
+
+
+_SQUARED_NORMS = partial(_squared_norms, axis=0), partial(_squared_norms, axis=1)
 
 
 def _ones(values: NDArray[Any]) -> NDArray[Any]:

@@ -42,7 +42,7 @@ def _trace_built_in(step: _BuiltInStep, n: int, d: int) -> TracedStep:
 
 
 class StepTracer:
-    """Traces the steps of one problem. Rules that agree in all that their `update` reads share one formula."""
+    """The traced steps of one problem. Rules that agree in all that their `update` reads share one formula."""
 
     def __init__(self, n: int, d: int) -> None:
         self._n, self._d = n, d

@@ -24,11 +24,9 @@ _SHORT_DENOMINATOR = 10**5
 # With one symbol for alpha, steps that differ only in their laws have equal formulas, and can share what is derived.
 _ALPHA = sp.Dummy("alpha", positive=True)
 
-
-class _StatePart(sp.MatrixSymbol):  # type: ignore[misc]
-    """SymPy simplifies both sides of a sum again and again, so a rule that is traced often gains from its cache."""
-
-    __add__, __sub__ = sp.cacheit(sp.MatrixSymbol.__add__), sp.cacheit(sp.MatrixSymbol.__sub__)
+# Each + and @ of SymPy simplifies all that is nested in its sides again, which costs an inner loop ten times more with
+# every step. SymPy's own cache changes no result, and makes that linear.
+sp.MatAdd.doit, sp.MatMul.doit = sp.cacheit(sp.MatAdd.doit), sp.cacheit(sp.MatMul.doit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +78,7 @@ def trace_update(scheme: Scheme, laws: dict[str, Law], n: int, d: int) -> Traced
     X, y, beta0 = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("y", n, 1), sp.MatrixSymbol("beta_0", d, 1)
     masks = {name: sp.MatrixSymbol(f"mask_{name}", *law.shape) for name, law in laws.items()}
     initial = with_fractions(_columns(scheme.initial(beta0), scheme, "initial"))
-    state = tuple(_StatePart(f"state_{index}", *part.shape) for index, part in enumerate(initial))
+    state = tuple(sp.MatrixSymbol(f"state_{index}", *part.shape) for index, part in enumerate(initial))
     try:
         written = _columns(scheme.update(state, X, y, _ALPHA, masks), scheme, "update")
     except (TypeError, AttributeError, KeyError, sp.ShapeError) as error:

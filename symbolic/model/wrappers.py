@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 
@@ -57,7 +56,7 @@ class InputDropout(Wrapper):
     This is torch.nn.Dropout(1 - p) on the inputs. A row that a batch holds twice gets two masks.
     """
 
-    p: Any
+    p: sp.Expr | Numbers
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -95,7 +94,7 @@ class WeightDecay(Wrapper):
     Momentum(WeightDecay(...)) is what PyTorch does; WeightDecay(Momentum(...)) keeps the decay out of the velocity.
     """
 
-    decay: Any
+    decay: sp.Expr
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -114,7 +113,7 @@ class Momentum(Wrapper):
     alpha * (g + momentum * v) (Nesterov).
     """
 
-    momentum: Any
+    momentum: sp.Expr
     nesterov: bool = False
 
     def __post_init__(self) -> None:
@@ -141,7 +140,7 @@ class Momentum(Wrapper):
 class RunningAverage(Wrapper):
     """One step of Averaged: the average, which comes first in the state, moves by `weight` towards the new iterate."""
 
-    weight: Any
+    weight: sp.Expr
 
     def initial(self, beta0: sp.MatrixExpr) -> State:
         return (beta0, *self.scheme.initial(beta0))
@@ -158,7 +157,7 @@ class Averaged(Wrapper):
     start = 0 is Ruppert–Polyak averaging; a later start is tail averaging.
     """
 
-    start: int = 0
+    start: int | sp.Expr = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()

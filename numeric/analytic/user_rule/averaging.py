@@ -31,7 +31,7 @@ Places = Sequence[tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Statistic:
-    """An array that describes the law of a mask."""
+    """The name of an array that describes the law of a mask, such as the second cumulant of each entry."""
 
     mask: sp.MatrixSymbol
     kind: Literal["cumulant", "power", "joint", "outcomes", "chances"]
@@ -47,15 +47,16 @@ class Statistic:
         if self.kind == "chances":
             return arithmetic.array(law.probabilities)
         listed = [law.moment(Counter(places)) for places in itertools.product(_entries(law), repeat=self.order)]
-        return arithmetic.array(Numbers(listed, "moments", 1)).reshape(_shape(law) * self.order)
+        return arithmetic.array(Numbers(listed, "moments", 1)).reshape(stored_shape(law) * self.order)
 
 
-def _shape(law: Law) -> tuple[int, ...]:
+def stored_shape(law: Law) -> tuple[int, ...]:
+    """Return the shape of the array that holds one draw: a diagonal mask is held as its diagonal."""
     return law.shape[:1] if law.diagonal else law.shape
 
 
 def _entries(law: Law) -> Iterator[tuple[int, int]]:
-    return ((place[0], place[-1]) for place in np.ndindex(_shape(law)))
+    return ((place[0], place[-1]) for place in np.ndindex(stored_shape(law)))
 
 
 def _entry_moments(law: Law, power: int, arithmetic: Arithmetic) -> Array:
@@ -64,7 +65,7 @@ def _entry_moments(law: Law, power: int, arithmetic: Arithmetic) -> Array:
     if type(law) is model.BernoulliEntries:
         return np.broadcast_to(arithmetic.array(law.p), law.shape)
     listed = [law.moment({entry: power}) for entry in _entries(law)]
-    return arithmetic.array(Numbers(listed, "moments", 1)).reshape(_shape(law))
+    return arithmetic.array(Numbers(listed, "moments", 1)).reshape(stored_shape(law))
 
 
 def _cumulant(moments: Sequence[Any]) -> Any:
@@ -99,7 +100,7 @@ def _expansions(
     mask: sp.MatrixSymbol, law: Law, places: Places, spare: int
 ) -> Iterator[tuple[sp.Expr, Ties, list[IndexedFactor]]]:
     """Write E[Π mask[place]] as a sum of a weight, ties among the places, and factors. `spare` is an unused index."""
-    count, own = len(places), [place[: len(_shape(law))] for place in places]
+    count, own = len(places), [place[: len(stored_shape(law))] for place in places]
 
     def tying(blocks: Partition, axes: slice = slice(None)) -> Ties:
         pairs = ((places[first][axes], places[other][axes]) for first, *rest in blocks for other in rest)
@@ -130,7 +131,7 @@ def _expansions(
     elif type(law) is model.Finite:
         outcomes: list[IndexedFactor] = [(Statistic(mask, "outcomes"), (spare, *place)) for place in own]
         yield 1, [], [*outcomes, (Statistic(mask, "chances"), (spare,))]
-    elif math.prod(_shape(law)) ** count <= _MAX_LISTED_MOMENTS:
+    elif math.prod(stored_shape(law)) ** count <= _MAX_LISTED_MOMENTS:
         yield 1, [], [(Statistic(mask, "joint", count), tuple(itertools.chain(*own)))]
     else:
         raise LimitError(

@@ -11,7 +11,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, LimitError, NoExactAnswerError, State, TracedStep
+from symbolic.model import Diag, LimitError, NoExactAnswerError, State, TracedStep, written_out
 
 IndexedFactor = tuple[Hashable, tuple[int, ...]]
 """An array, by what it stands for, and the indices that it is read at."""
@@ -21,6 +21,8 @@ MAX_TERMS = 200
 
 @dataclass(frozen=True)
 class Ones:
+    """A vector of ones, which gives an index its range."""
+
     size: int
 
 
@@ -34,7 +36,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class IndexedProduct:
-    """The entry at the indices `free` is coefficient · Σ Π factors, summed over all other indices."""
+    """One term in index notation: its entry at `free` is coefficient · Π factors, summed over all other indices."""
 
     coefficient: sp.Expr
     factors: tuple[IndexedFactor, ...]
@@ -86,17 +88,17 @@ def _vanishes(coefficient: sp.Expr) -> bool:
 
 @dataclass(frozen=True)
 class Expander:
-    """Turns the expressions of a traced step into terms. Parts that hold only X and alpha may stay whole."""
+    """A translator of a traced step's expressions into index notation. Inverses and other functions stay whole."""
 
     _name: str
-    _X: sp.MatrixSymbol
-    _state: State
+    _inputs: State
     _masks: tuple[sp.MatrixSymbol, ...]
     _diagonal: tuple[sp.MatrixSymbol, ...]
 
     @classmethod
-    def of(cls, step: TracedStep, name: str) -> Expander:
-        return cls(name, step.X, step.state, tuple(step.masks), step.diagonal_masks)
+    def of(cls, step: TracedStep, name: str, y_is_given: bool) -> Expander:
+        inputs = (*step.state, step.beta0) if y_is_given else (*step.state, step.beta0, step.y)
+        return cls(name, inputs, tuple(step.masks), step.diagonal_masks)
 
     def __call__(self, expression: sp.Expr) -> list[IndexedProduct]:
         return list(_expanded(self, expression))
@@ -112,7 +114,7 @@ class Expander:
         if isinstance(matrix, sp.MatrixSymbol | sp.MatrixBase):
             at = (0, 0) if matrix in self._diagonal else (0, 1)
             shape = ((Ones(rows), at[:1]), (Ones(columns), at[1:])) if matrix in self._masks else ()
-            if isinstance(matrix, sp.MatrixBase) and not self._is_constant(matrix):
+            if isinstance(matrix, sp.MatrixBase) and matrix.has(sp.MatrixSymbol):
                 return self._entry_by_entry(matrix)
             return [IndexedProduct(one, ((matrix, at), *shape), at)]
         if isinstance(matrix, sp.ZeroMatrix):
@@ -154,6 +156,8 @@ class Expander:
         if isinstance(scalar, MatrixElement):
             i, j = (range(index, index + 1) for index in scalar.indices)
             return [replace(term, free=()) for term in self._selected(scalar.parent, i, j)]
+        if isinstance(scalar, sp.Sum | sp.Product) and (terms := written_out(scalar)) != scalar:
+            return self(terms)
         return self._whole(scalar, ())
 
     def _selected(self, matrix: sp.MatrixExpr, rows: range, columns: range) -> list[IndexedProduct]:
@@ -166,24 +170,10 @@ class Expander:
             units = (Selection(matrix.rows, range(i, i + 1)), (2, 0)), (Selection(matrix.cols, range(j, j + 1)), (2, 1))
             yield from _product(self(entry), [IndexedProduct(sp.S.One, units, (0, 1))])
 
-    def _is_constant(self, expression: sp.Expr) -> bool:
-        return (
-            not expression.atoms(sp.MatrixSymbol)
-            if isinstance(expression, sp.MatrixBase)
-            else (expression.atoms(sp.MatrixSymbol) <= {self._X})
-        )
-
     def _whole(self, expression: sp.Expr, free: tuple[int, ...]) -> list[IndexedProduct]:
-        """Keep an inverse or a root as one factor, if it is the same at every step."""
-        if expression.has(*self._state):
+        """Keep an inverse or another function as one factor, unless it holds what the step must be affine in."""
+        if expression.has(*self._inputs):
             raise self.not_affine()
-        power = isinstance(expression, sp.Pow | sp.MatPow | sp.HadamardPower) and expression.exp
-        known = power and (power == -1 if isinstance(expression, sp.MatPow) else (2 * power).is_Integer)
-        if not known or not self._is_constant(expression):
-            raise NoExactAnswerError(
-                f"numeric.moments needs a step that is a polynomial in the masks and y, with inverses and square roots "
-                f"of X alone; that of {self._name} holds {expression}. Use numeric.simulate."
-            )
         return [IndexedProduct(sp.S.One, ((expression, free),), free)]
 
     def not_affine(self) -> NoExactAnswerError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+import sympy as sp
 
 from numeric.analytic.builtin.eigenbasis import MAX_ROWS_WITH_ALL_NOISE, every_direction, too_much_noise
 from numeric.analytic.builtin.sampling import orthonormal
@@ -15,22 +16,27 @@ from numeric.analytic.step.inputs import Directions, Inputs
 from numeric.analytic.step.system import System
 from symbolic.model import NoExactAnswerError, Problem, Scheme
 
+from .pseudo_inverse import BITS_FOR_RANK, pivots, rank_tolerance
 from .system import TracedRule
 
 _RANK_CHECKED_UP_TO = 2000
-_BITS_FOR_RANK = 700
+_ODD_FACTOR = sp.Rational(618_033_989, 10**9)
+"""Takes a step size to another that no design or rule is special at."""
 
 
 class GeneralModel:
     """A user's rule on one data set: its target, kernel and step, for z = state − the fixed point of its mean."""
 
-    def __init__(self, arithmetic: Arithmetic, design: Design, problem: Problem, varies: bool) -> None:
+    def __init__(
+        self, arithmetic: Arithmetic, design: Design, problem: Problem, varies: bool, scale: sp.Expr = sp.S.One
+    ) -> None:
         self.arithmetic, self._design, self._problem, self._varies = arithmetic, design, problem, varies
         self._X = design.reader(arithmetic)
         self.coordinates, self.size = self, design.d
         self.lift = self.project = arithmetic.eye(design.d)
+        problem.trace.keep(problem.steady)
         self._rule = self._traced(problem.steady)
-        self._alpha = arithmetic.number(1 if problem.scheduled else problem.alpha, "alpha")
+        self._alpha = arithmetic.number(scale if problem.scheduled else scale * problem.alpha, "alpha")
         self._mean = self._rule.mean_step(self._alpha)
 
     def _traced(self, scheme: Scheme) -> TracedRule:
@@ -40,15 +46,15 @@ class GeneralModel:
     def _pivots(self) -> tuple[Array, Array]:
         """The rows and columns of a largest invertible part of delta."""
         arithmetic, design, delta = self.arithmetic, self._design, self._mean.delta
-        rows, columns = _pivots(arithmetic, delta, _rank_tolerance(arithmetic))
+        rows, columns = pivots(arithmetic, delta, rank_tolerance(arithmetic))
         in_floats = isinstance(arithmetic, Float64)
         if len(rows) == len(delta) and in_floats:
             return rows, columns
         dependent = len(design.dependence(np.ones(design.n, bool), np.zeros(design.d, bool)).dependent)
         if dependent and design.is_rounded and not in_floats:
-            rows, columns = _pivots(arithmetic, delta, ROUNDING**2 * 100)
+            rows, columns = pivots(arithmetic, delta, ROUNDING**2 * 100)
         # delta squares the condition number of X, so it can pass for singular when it is not.
-        unexplained = len(delta) - len(rows) > dependent and arithmetic.bits < _BITS_FOR_RANK
+        unexplained = len(delta) - len(rows) > dependent and arithmetic.bits < BITS_FOR_RANK
         if unexplained or (in_floats and design.n * design.d <= _RANK_CHECKED_UP_TO):
             raise FloatingPointError("a doubtful rank")
         return rows, columns
@@ -71,7 +77,7 @@ class GeneralModel:
     @property
     def kernel(self) -> Array:
         kernel = self._kernel[: self.size]
-        return orthonormal(self.arithmetic, kernel[:, _pivots(self.arithmetic, kernel, ROUNDING)[1]])
+        return orthonormal(self.arithmetic, kernel[:, pivots(self.arithmetic, kernel, ROUNDING)[1]])
 
     @property
     def rank(self) -> int:
@@ -84,8 +90,8 @@ class GeneralModel:
     def _noise_directions(self) -> Directions:
         if self._varies and self._design.n <= MAX_ROWS_WITH_ALL_NOISE:
             return every_direction(self.arithmetic, self._design)
-        seen: Array = self._mean.of_response
-        independent = _pivots(self.arithmetic, seen, _rank_tolerance(self.arithmetic))[0]
+        seen = self._rule.response_in_means(self._alpha)
+        independent = pivots(self.arithmetic, seen, rank_tolerance(self.arithmetic))[0]
         directions = orthonormal(self.arithmetic, seen[independent].T)
         return lambda block: directions[self._design.rows(block)]
 
@@ -132,7 +138,25 @@ class GeneralModel:
         return self.system(self._alpha).noise(joint)
 
     @cached_property
+    def _generic(self) -> GeneralModel:
+        """This model, or its twin at another step size if a direction may rest at this one alone.
+
+        Such a direction is on the edge of stability, and not in the kernel.
+        """
+        if self._rule.is_proportional:
+            return self
+        return GeneralModel(self.arithmetic, self._design, self._problem, self._varies, _ODD_FACTOR)
+
+    @property
     def contracting_subspace(self) -> Array | None:
+        return self._generic._contracting
+
+    @property
+    def moves_along_kernel(self) -> bool:
+        return self._generic._moves
+
+    @cached_property
+    def _contracting(self) -> Array | None:
         """The range of delta if the noise stays in it; else the complement of the kernel, if that acts on nothing."""
         kernel = self._kernel
         if not kernel.size:
@@ -147,7 +171,7 @@ class GeneralModel:
         return orthonormal(self.arithmetic, self._mean.delta[self._pivots[0]].T)
 
     @cached_property
-    def moves_along_kernel(self) -> bool:
+    def _moves(self) -> bool:
         return bool(self._kernel.size) and (self._outside_range(self._any_noise) or self._outside_range(self.initial()))
 
     def initial(self) -> Array:
@@ -158,26 +182,3 @@ class GeneralModel:
             raise too_much_noise(self._design)
         rule = self._rule if scheme is None or scheme is self._problem.steady else self._traced(scheme)
         return rule.system(alpha, lambda: (self.inputs, self._centre), drifts=self._varies)
-
-
-def _rank_tolerance(arithmetic: Arithmetic) -> Scalar:
-    return ROUNDING if isinstance(arithmetic, Float64) else arithmetic.eps * 2**32
-
-
-def _pivots(arithmetic: Arithmetic, matrix: Array, tolerance: Scalar) -> tuple[Array, Array]:
-    """Return the pivots of Gaussian elimination with complete pivoting, after levelling the rows and columns."""
-    rows: list[int] = []
-    columns: list[int] = []
-    for axis in (0, 1) * 4 * bool(matrix.size):
-        scales = np.abs(matrix).max(axis=axis, keepdims=True)
-        matrix = matrix / arithmetic.sqrt(np.where(scales == 0, 1, scales))
-    least = largest(matrix) * tolerance
-    while len(rows) < min(matrix.shape):
-        i, j = np.unravel_index(np.abs(matrix).argmax(), matrix.shape)
-        if not abs(matrix[i, j]) > least:
-            break
-        rows.append(int(i))
-        columns.append(int(j))
-        matrix = matrix - np.outer(matrix[:, j], matrix[i] / matrix[i, j])
-        matrix[i], matrix[:, j] = least * 0, least * 0
-    return np.array(rows, int), np.array(columns, int)

@@ -11,9 +11,10 @@ from flint import arb, fmpq_poly, fmpz_mat, fmpz_poly
 from symbolic.exact.limits import check_work
 from symbolic.model import NoExactAnswerError, working_precision
 
-from .algebraic import RealRoot
+from .algebraic import RealRoot, endpoints
 from .matrix import Matrix
 from .rings import Element
+from .zero_test import is_zero, sign
 
 
 def singular_at(matrix: Matrix) -> fmpz_poly:
@@ -55,6 +56,19 @@ def may_vanish(scalar: Matrix, variable: sp.Symbol, root: RealRoot) -> bool:
         point = [(root if number == variable else RealRoot.of(number)).ball() for number in scalar.ring.generators]
         terms = (factor * math.prod(map(pow, point, powers)) for powers, factor in scalar.top[0, 0].terms())
         return bool(sum(terms, arb(0)).contains(0))
+
+
+def vanishes_at(scalar: Matrix, variable: sp.Symbol, root: RealRoot) -> bool:
+    """Return whether a 1-by-1 matrix of algebraic numbers is zero where `variable` is `root`. Slow, but exact."""
+    polynomial = scalar.ring.expression(scalar.top[0, 0])
+    if root.rational is not None:
+        return is_zero(sp.expand(polynomial.xreplace({variable: root.rational})))
+    with working_precision():
+        minimal = sp.Poly(root.coefficients[::-1], variable)
+        common = sp.Poly(sp.expand(polynomial), variable, extension=True).gcd(minimal).as_expr()
+    # The common factor has simple roots, and no other root of the minimal polynomial lies in the ball.
+    low, high = (sp.Rational(int(end.p), int(end.q)) for end in endpoints(root.ball(96)))
+    return sign(common.xreplace({variable: low})) != sign(common.xreplace({variable: high}))
 
 
 def univariate(element: Element, place: int = 0) -> fmpz_poly:

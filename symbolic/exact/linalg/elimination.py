@@ -66,6 +66,13 @@ def left_inverse(A: Matrix) -> Matrix:
     return inverse
 
 
+def pseudo_inverse(A: Matrix) -> Matrix:
+    """Return the Moore–Penrose inverse of a real matrix: the least-norm solution of the normal equations."""
+    inverse = least_norm((A.T @ A).reduced(), A.T, Matrix.zeros(A.columns, A.rows)).particular
+    assert inverse is not None
+    return inverse
+
+
 def determinant(A: Matrix) -> Matrix:
     """Return the determinant, as a 1-by-1 matrix."""
     rows = A.top.tolist()

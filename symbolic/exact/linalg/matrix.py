@@ -17,8 +17,9 @@ from .rings import INTEGERS, Element, Ring, ring_for, ring_of
 
 
 class Matrix:
-    """The matrix `top / bottom`. Arithmetic cancels nothing, since that is most of its cost: `reduced` does.
+    """An exact matrix, held as integers or polynomials `top` over one common denominator `bottom`.
 
+    Arithmetic cancels nothing, since that is most of its cost: `reduced` does.
     `*` is the entrywise product, in which a 1-by-1 matrix acts as a scalar.
 
     >>> half = Matrix.of([[sp.Rational(1, 2), sp.Symbol("a")]])

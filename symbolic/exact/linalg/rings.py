@@ -13,7 +13,7 @@ from flint import fmpz, fmpz_mpoly_ctx
 from symbolic.exact.limits import FEWER_SYMBOLS, MAX_SYMBOLS, MAX_TERMS, check_count
 
 from .conversion import expanded, times
-from .zero_test import is_variable, is_zero
+from .zero_test import is_variable, is_zero, sign
 
 Element = Any
 """An fmpz in the ring without generators, and an fmpz_mpoly in any other."""
@@ -91,11 +91,11 @@ class Ring:
 
     def quotients(self, tops: Iterable[Element], bottom: Element) -> list[sp.Expr]:
         """Return each of `tops` over `bottom` as a SymPy expression in lowest terms."""
-        sign = -1 if (bottom.leading_coefficient() if self.generators else bottom) < 0 else 1
+        unit = -1 if (bottom.leading_coefficient() if self.generators else bottom) < 0 else 1
         reciprocals: list[tuple[Element, sp.Expr]] = []
         quotients = []
         for top in tops:
-            common = top.gcd(bottom) * sign
+            common = top.gcd(bottom) * unit
             if not self.generators:
                 quotients.append(sp.Rational.from_coprime_ints(int(top / common), int(bottom / common)))
             elif self.vanishes(top):
@@ -147,7 +147,7 @@ class Ring:
         """Return whether an element without symbols is positive."""
         if not self.generators:
             return bool(element > 0)
-        return not self.vanishes(element) and bool(self.expression(element).evalf(15, maxn=10**5, strict=True) > 0)
+        return not self.vanishes(element) and sign(self.expression(element)) > 0
 
 
 @lru_cache(maxsize=256)

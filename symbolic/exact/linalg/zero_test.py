@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import PrecisionError
+from symbolic.model import PrecisionError, working_precision
 
 
 def is_variable(value: sp.Expr) -> bool:
@@ -15,6 +15,13 @@ def is_variable(value: sp.Expr) -> bool:
     return isinstance(value, sp.Symbol)
 
 
+def sign(number: sp.Expr) -> int:
+    """Return the sign of a real number that is known not to be zero."""
+    with working_precision():  # SymPy changes mpmath's precision as it goes.
+        return 1 if number.evalf(15, maxn=10**5, strict=True) > 0 else -1
+
+
+@working_precision()
 def is_zero(value: sp.Expr) -> bool:
     """Return whether `value` is zero for all values of its symbols."""
     if value.is_Rational:

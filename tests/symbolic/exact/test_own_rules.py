@@ -1,8 +1,5 @@
 """Users' rules, judged by calling their `update` on every draw of explicit masks."""
 
-import itertools
-import math
-
 import pytest
 import sympy as sp
 
@@ -10,22 +7,12 @@ import symbolic
 from symbolic import Diag, LinearModel
 from symbolic import model as m
 from symbolic.exact import threshold
-from tests.enumeration import outcomes
+from tests import own_rules
+from tests.own_rules import Rule, one_step
 
 R, Explicit = sp.Rational, sp.ImmutableMatrix
 X, y, beta0, alpha = Explicit([[1, -1], [2, 1], [1, 3]]), Explicit([1, -2, 2]), Explicit([2, -1]), R(1, 20)
 TURNS = [[[1, 0], [0, 1]], [[0, 2], [-1, "1/2"]]]
-
-
-class Rule(m.Scheme):
-    def __init__(self, step, **laws):
-        self.step, self.laws = step, laws
-
-    def masks(self, n, d):
-        return self.laws
-
-    def update(self, state, X, y, alpha, masks):
-        return (self.step(state[0], X, y, alpha, **masks),)
 
 
 def rows(step):
@@ -34,12 +21,6 @@ def rows(step):
 
 def gradient(b, X, y, W):
     return X.T @ W @ (X @ b - y)
-
-
-def draws(law):
-    if isinstance(law, m.Finite):
-        return [(p, Explicit(draw.exact)) for p, draw in zip(law.probabilities.exact, law.outcomes, strict=True)]
-    return [(R(p), Explicit(sp.diag(*draw))) for p, draw in outcomes(law)]
 
 
 RULES = {
@@ -58,20 +39,16 @@ RULES = {
     "own symbol": rows(lambda b, X, y, a, W: b - a * sp.Symbol("s") * gradient(b, X, y, W)),
     "power": Rule(lambda b, X, y, a, W: b - a * gradient(b, X, y, W**2), W=m.Multinomial(3, 2)),
     "finite": Rule(lambda b, X, y, a, F: b - a * F @ X.T @ (X @ b - y), F=m.Finite(TURNS, ["3/4", "1/4"])),
+    **own_rules.RULES,
 }
 
 
 @pytest.mark.parametrize("name", RULES)
 def test_one_step_equals_the_sum_over_all_draws(name):
     rule = RULES[name]
-    ends = [
-        (math.prod(p for p, _ in joint), sp.Matrix(rule.step(beta0, X, y, alpha, *[draw for _, draw in joint]).doit()))
-        for joint in itertools.product(*map(draws, rule.laws.values()))
-    ]
+    mean, covariance = one_step(rule, X, y, alpha, beta0)
     exact = symbolic.moments(X, y, rule, alpha, beta0)
-    mean = sum((p * end for p, end in ends), sp.zeros(2, 1))
     assert (exact.mean(1) + exact.target - mean).applyfunc(sp.cancel) == sp.zeros(2, 1)
-    covariance = sum((p * (end - mean) * (end - mean).T for p, end in ends), sp.zeros(2))
     assert exact.covariance(1).expand() == covariance.expand()
 
 
@@ -116,8 +93,7 @@ def test_thresholds_of_rules_that_are_always_or_never_stable():
         lambda b, X, y, a, W: b - a * b @ b.T @ b,
         lambda b, X, y, a, W: b - a * gradient(b, X, y, W).applyfunc(sp.sign),
         lambda b, X, y, a, W: b - a * gradient(b, X, y, W) / sp.sqrt(sp.Trace(b @ b.T)),
-        lambda b, X, y, a, W: b - a * gradient(b, X, y, W) / (1 + sp.Trace(W)),
-        lambda b, X, y, a, W: b - a * (X.T @ W @ X).I @ gradient(b, X, y, W),
+        lambda b, X, y, a, W: b - a * symbolic.PseudoInverse(W @ X) @ Diag(y @ y.T) @ X @ b,
         lambda b, X, y, a, W: b - a * gradient(b, X, y, Diag(y @ y.T)),
         lambda b, X, y, a, W: Explicit([sp.Piecewise((b[0, 0], b[0, 0] > 0), (0, True)), b[1, 0]]),
     ],

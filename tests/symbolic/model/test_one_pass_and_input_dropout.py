@@ -22,8 +22,6 @@ def assert_all_routes_give(problem, k, mean, second):
     assert (exact.mean(k) + exact.target, exact.covariance(k)) == (sp.Matrix(mean), covariance)
     expected = np.array(exact.second_moment(k), dtype=float)
     np.testing.assert_allclose(floats.second_moment(k), expected, rtol=1e-10)
-    if isinstance(getattr(problem[2], "p", None), m.Numbers):
-        return
     run = numeric.simulate(*problem[:4], beta0=problem[4], steps=k, runs=40_000, seed=1)
     np.testing.assert_allclose(run.second_moment[-1], expected, atol=0.02 * expected.max())
 

@@ -11,6 +11,7 @@ from numeric.simulation.user_rule.simulator import GeneralJob
 from symbolic import model
 from symbolic.exact import threshold
 from tests.enumeration import DropConnect
+from tests.own_rules import RULES
 
 PAGE = (Path(__file__).parents[3] / "docs" / "schemes.md").read_text(encoding="utf-8")
 SECTION = PAGE.split("## What each supports")[1].split("\n## ")[0]
@@ -30,6 +31,7 @@ NAMES = {name: getattr(model, name) for name in model.__all__} | {
     "alpha_of_k": lambda k: sp.Rational(1, 20 + k),
     "scheme_of_k": lambda k: model.Dropout(sp.Rational(k + 1, k + 2)),
     "own_affine_rule": DropConnect("1/2"),
+    "own_pseudo_inverse_rule": RULES["block Kaczmarz"],
     "own_other_rule": Saturating("1/2"),
 }
 
