@@ -171,7 +171,7 @@ class CompiledJob:
             average=average,
             point=point,
             gradient=gradient,
-            scratch=aligned_zeros((_RESIDUAL_ROWS if method == GradientMethod.MASKED_ROWS else d + PACK, LANES)),
+            scratch=aligned_zeros((_RESIDUAL_ROWS if method == GradientMethod.MASKED_ROWS else d + 1, LANES)),
             normals=normals,
             whitened=aligned_zeros((2, rank, LANES)),
             picked=np.zeros((LANES, _list_length(rule) if method == GradientMethod.KEPT_ROWS else longest), np.uint32),

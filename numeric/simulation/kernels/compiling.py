@@ -21,7 +21,7 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
-def _compiled(function: Function, *signature: str, **options: bool) -> Function:
+def _compiled(function: Function, *signature: str, **options: bool | str) -> Function:
     # Numba's own annotations describe neither these options nor that the function keeps its arguments.
     njit = cast(Callable[..., Callable[[Function], Function]], numba.njit)
     return njit(*signature, **_OPTIONS | options)(function)
@@ -40,6 +40,11 @@ def part(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it."""
     return _compiled(function, no_cpython_wrapper=True, forceinline=True)
+
+
+def spliced(function: Function) -> Function:
+    """Put the body of a function with one caller into that caller. Else all that it calls is compiled once more."""
+    return _compiled(function, inline="always")
 
 
 def kernel(function: Callable[..., Value], *signature: str, **options: bool) -> Callable[..., Value]:

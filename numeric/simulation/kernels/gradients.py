@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from symbolic.model import Floats
 
 from .arguments import Buffers, GradientMethod, SchemeArrays
-from .compiling import inlined, part
+from .compiling import inlined, part, spliced
 from .gathered import GROUP, add_rows, join_runs, pick_batch, pick_kept, pick_one, split_runs
 from .normals import draw_normals
 from .randomness import draw_bits, draw_words
@@ -51,7 +51,7 @@ def _choice(rule: SchemeArrays, k: int) -> tuple[Floats, NDArray[np.intp], Float
     return rule.cumulative[law], rule.guide[law], rule.weights[row_for(k, len(rule.weights))]
 
 
-@inlined
+@spliced
 def _pick_rows(rule: SchemeArrays, buffers: Buffers, k: int, runs: int) -> int:
     """List the batch of each run, with its weight, and return its length."""
     batch = rule.batches[row_for(k, len(rule.batches))]
@@ -78,11 +78,11 @@ def _drop_inputs(
     apply_mask(rows, rows[:d], bits[done % PACK * d :])
 
 
-@part
+@spliced
 def _row_by_row_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int
 ) -> None:
-    rows, n, done = buffers.scratch[: len(point) + 1], len(rule.table), 0
+    rows, n, done = buffers.scratch, len(rule.table), 0
     _clear(buffers.gradient)
     for i in range(n):
         if kept[i]:
@@ -92,13 +92,13 @@ def _row_by_row_gradient(
             done += 1
 
 
-@part
+@spliced
 def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, response: Floats, k: int) -> None:
     """Sum over rows z^T R, with the labels z . response, for standard normal z.
 
     That is the law of z^T [X, y] if X = QR and the response is Q^T y followed by the norm of the rest of y.
     """
-    rows, normals, rank = buffers.scratch[: len(point) + 1], buffers.normals, len(rule.table)
+    rows, normals, rank = buffers.scratch, buffers.normals, len(rule.table)
     length, drops_inputs = int(rule.batches[row_for(k, len(rule.batches)), 1]), len(rule.input_probabilities) > 0
     gradient = buffers.gradient
     if not drops_inputs:
@@ -117,17 +117,17 @@ def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, resp
         times_transposed_triangle(buffers.gradient, rule.table, gradient)
 
 
-@inlined
+@spliced
 def _gathered_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int, runs: int
 ) -> None:
-    picked, counts, rows, n = buffers.picked, buffers.counts, buffers.scratch[: len(point) + 1], len(rule.table)
+    picked, counts, rows, n = buffers.picked, buffers.counts, buffers.scratch, len(rule.table)
     by_bits = rule.method == GradientMethod.KEPT_ROWS
     length = 0 if by_bits else _pick_rows(rule, buffers, k, runs)
     if rule.method == GradientMethod.SMALL_BATCH:
         _clear(buffers.gradient)
         for slot in range(length):
-            copy_picked_row(buffers.scratch, rule.table, noise, picked, slot, len(point))
+            copy_picked_row(rows, rule.table, noise, picked, slot)
             if len(rule.input_probabilities):
                 _drop_inputs(
                     buffers.streams, rule.input_probabilities, buffers.input_bits, rows, k, slot, length - slot
@@ -146,7 +146,7 @@ def _gathered_gradient(
     join_runs(buffers.gradient, buffers.sums, buffers.scales, runs)
 
 
-@inlined
+@spliced
 def find_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, response: Floats, kept: Words, k: int, runs: int
 ) -> None:

@@ -109,9 +109,9 @@ def _shuffle(shuffled: Floats, packs: Floats) -> None:
 
 
 @part
-def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[np.uint32], slot: int, d: int) -> None:
-    """Copy the row of [X, y + noise] that each run picked beside those of the others, with the table's padding."""
-    packs, shuffled = local_array(0.0), local_array(0.0)
+def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[np.uint32], slot: int) -> None:
+    """Copy the row of [X, y + noise] that each run picked beside those of the others. The table is padded."""
+    packs, shuffled, d = local_array(0.0), local_array(0.0), len(rows) - 1
     if table.size > CACHED_ENTRIES:
         for lane in range(LANES):
             for j in range(0, table.shape[1], PACK):
@@ -124,7 +124,8 @@ def copy_picked_row(rows: Floats, table: Floats, noise: Floats, picked: NDArray[
             _shuffle(packs, shuffled)
             _shuffle(shuffled, packs)
             for i in range(PACK):
-                store(rows, (j + i, lane), load_pack(shuffled, i))
+                if j + i <= d:
+                    store(rows, (j + i, lane), load_pack(shuffled, i))
     if len(noise):
         for lane in range(LANES):
             rows[d, lane] += noise[picked[lane, slot], lane]
