@@ -52,8 +52,10 @@ def last_crossing(quantity: Callable[[int], float], level: float) -> int:
         k = first_step_under(quantity, level, max(above))
 
 
-def step_size_at(floor: Callable[[float], float], level: float, high: float, tolerance: float) -> float:
-    """Return the step size below `high` at which a rising floor is `level`, within a relative tolerance of the floor.
+def step_size_at(
+    floor: Callable[[float], float], level: float, high: float, tolerance: float, guess: float = math.inf
+) -> float:
+    """Return the step size at which a rising floor is `level`, within a relative tolerance, or `high` if that is less.
 
     A floor is near c alpha / (1 - alpha / threshold), so 1 / floor is nearly a straight line in 1 / alpha, on which
     secants need two or three of its costly values.
@@ -61,15 +63,16 @@ def step_size_at(floor: Callable[[float], float], level: float, high: float, tol
     >>> round(step_size_at(lambda alpha: alpha / (1 - alpha), 0.25, high=0.5, tolerance=1e-9), 9)
     0.2
     """
-    low, alpha = 0.0, high
+    low, alpha, most = 0.0, min(guess, high), high
     last_x, last_y = 1 / (2 * high), 0.0
     for _ in range(_MOST_SECANTS):
         ratio = floor(alpha) / level
-        if abs(ratio - 1) <= tolerance:
+        if abs(ratio - 1) <= tolerance or (ratio < 1 and alpha == most):
             return alpha
         low, high = (alpha, high) if ratio < 1 else (low, alpha)
         x, y = 1 / alpha, 1 / ratio if ratio else math.inf
         secant = x + (1 - y) * (x - last_x) / (y - last_y) if y != last_y else 0
-        alpha = 1 / secant if secant > 0 and low < 1 / secant < high else (low + high) / 2
+        fallback = most if ratio < 1 and high == most else (low + high) / 2
+        alpha = 1 / secant if secant > 0 and low < 1 / secant < high else fallback
         last_x, last_y = x, y
     return low or alpha

@@ -98,12 +98,11 @@ class EpochMaps:
         It does so in expectation anyway; the sample's chance excess would pile up along the flat directions.
         """
         law, (passes, n) = self.problem.law, self._rows.shape
-        gradients = -self._table[:, :-1] * self._table[:, -1:]
-        totals = np.broadcast_to(gradients.reshape(-1, n, self.d).sum(axis=1), (passes, self.d))
+        whole, left_over = self._table.reshape(-1, n, self.d + 1), self._table[self._endings[..., law.count :]]
         extra = float(self._last_weight) - 1 if self._is_short else -1
-        totals = totals + extra * gradients[self._endings[..., law.count :]].sum(axis=2).mean(axis=1)
+        totals = _pull(whole) + extra * _pull(left_over).mean(axis=1)
         means = totals.reshape(self.orders.groups, -1, self.d).mean(axis=1) / len(law.batches)
-        return -np.repeat(means, passes // self.orders.groups, axis=0)
+        return np.repeat(means, passes // self.orders.groups, axis=0)
 
     def _apply(
         self, maps: Floats, alpha: float, shift: float, rows: Indices, bounds: Indices, size: int, weight: float = 1
@@ -158,6 +157,11 @@ class EpochMaps:
             product /= scales[:, None, None]
             logs += np.log(scales)
         return product.reshape(self.orders.groups, -1, self.size, self.size), logs.reshape(self.orders.groups, -1)
+
+
+def _pull(rows: Floats) -> Floats:
+    """Return minus the gradient at the fit, summed over each stack of lines of the table."""
+    return (rows[..., -1:].mT @ rows)[..., 0, :-1]
 
 
 def _composed(later: Floats, earlier: Floats) -> Floats:

@@ -74,7 +74,7 @@ def thesis_max_steps(forecaster: Forecaster) -> dict[str, StepSize | None]:
     keeps_alike = not isinstance(getattr(scheme, "p", None), m.Numbers)
     if type(scheme) in (m.FixedBatch, m.Minibatch, m.GradientDescent) and keeps_alike and forecaster.rows <= n:
         p, names = forecaster.rows / n, ("Assumption 3.1", "Lemma 4.6")
-    elif isinstance(scheme, m.Dropout | m.SimplifiedDropout) and keeps_alike:
+    elif isinstance(scheme, m.Dropout | m.SimplifiedDropout) and not isinstance(scheme.p, m.Numbers):
         p, names = float(scheme.p), ("Assumption 3.1",)
     else:
         return {}

@@ -9,14 +9,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from numeric.crossings import step_size_at
 from numeric.shuffled.curvature import Curvature
 from numeric.shuffled.optimizer import Optimizer
 from symbolic import model as m
 from symbolic.model import Floats
 from verify.analysis.conventions import StepSize
 from verify.analysis.findings import (
-    LEVEL,
     LossCurve,
     ReferenceLoss,
     SimulationCheck,
@@ -27,7 +25,8 @@ from verify.analysis.findings import (
 
 from .regression import Regression
 
-_LEVEL_OF_INITIAL = 1e-6
+_LEVEL_OF_INITIAL, _LEAST_LEVEL = 1e-6, 1e-22
+_UNEXPLAINED = 1e-4
 _SAME_LOSS = 1e-6
 _COURSE_POINTS = 60
 _PLAIN_ROWS = (m.FixedBatch, m.ShuffledEpochs, m.GradientDescent)
@@ -109,7 +108,10 @@ class Forecaster(ABC):
         if self.fit_loss:
             return ReferenceLoss(self.fit_loss, "fit")
         spread = regression.start_variance * float(np.sum(regression.factor**2)) / 2
-        return ReferenceLoss(regression.excess_loss(regression.start) + spread, "start", _LEVEL_OF_INITIAL)
+        initial = regression.excess_loss(regression.start) + spread or regression.excess_loss(0 * regression.start)
+        # A start far from the target's mean must not make a loss look small that leaves R² low.
+        unexplained = _UNEXPLAINED * regression.total_loss / initial if initial and regression.total_loss else 1
+        return ReferenceLoss(initial, "start", float(np.clip(unexplained, _LEAST_LEVEL, _LEVEL_OF_INITIAL)))
 
     @cached_property
     def slope(self) -> Floats | None:
@@ -149,12 +151,9 @@ class Forecaster(ABC):
         quiet = self.quiet_step(half.value)
         return (half, "threshold") if quiet.value == half.value else (quiet, "noise floor")
 
+    @abstractmethod
     def quiet_step(self, high: float) -> ValueWithError:
         """Return the largest step up to `high` whose floor is at most 1% of the reference."""
-        level, tolerance = LEVEL * self.reference.loss, 1e-6 if self.effort == 1 else 5e-3
-        if not level:
-            return ValueWithError(high)
-        return ValueWithError(step_size_at(lambda alpha: self.floor(alpha) or 0, level, high, tolerance))
 
     @property
     def recommended(self) -> StepForecast:

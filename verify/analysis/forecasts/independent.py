@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from numeric.analytic import Moments
+from numeric.crossings import step_size_at
 from symbolic import model as m
 from symbolic.model import Floats
 from verify.analysis.findings import LEVEL, Duration, LossCurve, SimulationCheck, StepForecast
@@ -26,6 +27,7 @@ _WORK = 4e9
 _SQUARING_WORK = 2e10
 _CALL = 1e6
 _SAME = 1e-3
+_COSTLY_FLOOR = 3e7
 _CHECKED_SIMULATION = 2000
 
 
@@ -66,6 +68,23 @@ class IndependentForecaster(Forecaster):
         if alpha not in self._floors:
             self._floors[alpha] = self.regression.optional(self._at(alpha).excess_loss)
         return self._floors[alpha]
+
+    def quiet_step(self, high: float) -> ValueWithError:
+        level = LEVEL * self.reference.loss
+        if not level:
+            return ValueWithError(high)
+        is_costly = self.design.n * self.design.d**2 > _COSTLY_FLOOR
+        tolerance = (1e-3 if is_costly else 1e-6) if self.effort == 1 else (2e-2 if is_costly else 1e-3)
+        return ValueWithError(
+            step_size_at(lambda alpha: self.floor(alpha) or 0, level, high, tolerance, self._guess(level))
+        )
+
+    def _guess(self, level: float) -> float:
+        """Return where batches of rows reach a floor, if it is its first-order term over 1 − α/threshold."""
+        if self.optimizer is None or self.row_share >= 1:
+            return math.inf
+        slope = self.regression.gradient_noise * (1 - self.row_share) / (4 * (1 - self.optimizer.momentum))
+        return 1 / (slope / level + 1 / self.max_step.value)
 
     @cached_property
     def reach(self) -> float:

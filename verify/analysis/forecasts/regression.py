@@ -115,6 +115,12 @@ class Regression:
         loss = float(self.least_squares.target_loss())
         return loss if math.sqrt(2 * loss) > _ROUNDING * terms else 0.0
 
+    @cached_property
+    def gradient_noise(self) -> float:
+        """The sum of the squared lengths of the rows' gradients at the least-squares fit."""
+        X = self.X.floats
+        return float((self.y.floats - X @ self.least_squares.target) ** 2 @ np.einsum("ij,ij->i", X, X))
+
     def excess_loss(self, beta: Floats) -> float:
         """Return by how much the loss at beta exceeds the least one, as zero if that is the rounding of beta."""
         distance = float(np.linalg.norm(self.factor @ (beta - self.least_squares.target)))
@@ -123,8 +129,13 @@ class Regression:
     def mse(self, loss: float) -> float:
         return 2 * loss / float(self.weights.sum())
 
-    def r2(self, loss: float) -> float | None:
+    @cached_property
+    def total_loss(self) -> float:
+        """The loss of predicting the target's mean."""
         y = self.design.y.floats
         if not np.ptp(y[self.weights > 0]):
-            return None
-        return 1 - 2 * loss / float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2)
+            return 0.0
+        return float(self.weights @ (y - np.average(y, weights=self.weights)) ** 2) / 2
+
+    def r2(self, loss: float) -> float | None:
+        return 1 - loss / self.total_loss if self.total_loss else None

@@ -66,7 +66,8 @@ class SGDRegressorForecaster(ShuffledForecaster):
         Past the runs' end, each mode of the curvature decays by itself, and its noise falls with the step.
         """
         runs = self._runs_at(eta0)
-        runs.run_to(min(epochs, self._horizon))
+        if epochs > runs.epochs:
+            runs.run_to(min(epochs + epochs // 4, self._horizon))
         errors = runs.path[:, min(epochs, runs.epochs)] - self.fit
         if epochs <= runs.epochs:
             return errors
@@ -96,12 +97,11 @@ class SGDRegressorForecaster(ShuffledForecaster):
         """Return the first epoch from which the error stays under `level` for as long again."""
 
         def settling_time(chosen: slice) -> int:
-            first = 0
-            for epoch in range(horizon + 1):
-                if not error(self._errors(eta0, epoch)[chosen]) <= level:
-                    first = epoch + 1
-                elif epoch >= 2 * first:
-                    break
+            first = epoch = 0
+            while epoch <= min(horizon, 2 * first):
+                is_under = error(self._errors(eta0, epoch)[chosen]) <= level
+                epoch += 1 + epoch // 30
+                first = first if is_under else epoch
             if first <= horizon:
                 return first
             return first_step_under(lambda k: error(self._errors(eta0, k)[chosen]), level, first, digits=2)

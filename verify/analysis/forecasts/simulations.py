@@ -71,11 +71,15 @@ def against_epochs(
         return None
     at, run = _simulate(forecaster, alpha, epochs, period, min(_MOST_RUNS, affordable // epochs))
     expected = [excess_loss(k // period) for k in at]
+    # Under a weight decay, a summed short batch moves the fit away from the target that the runs are measured from.
+    factor = forecaster.regression.factor
+    offset = factor @ (run.target - forecaster.fit)
+    estimates = run.excess_loss + (run.mean @ factor.T + offset / 2) @ offset
     negligible = 1e-3 * forecaster.reference.level * forecaster.reference.loss
     agrees = [
         abs(estimate - figure.value)
         <= _STANDARD_ERRORS * math.hypot(error, figure.error) + 1e-6 * estimate + negligible
-        for figure, estimate, error in zip(expected, run.excess_loss, run.excess_loss_se, strict=True)
+        for figure, estimate, error in zip(expected, estimates, run.excess_loss_se, strict=True)
     ]
     verdict: Agreement = "agrees"
     reason, until = f"Their excess loss lies within {_STANDARD_ERRORS} standard errors of it throughout.", at[-1]
@@ -86,5 +90,5 @@ def against_epochs(
             f"At step {at[first]:,} the two differ by over {_STANDARD_ERRORS} standard errors, as they can where rare "
             "orders carry the mean."
         )
-    losses = [figure.value for figure in expected], run.excess_loss.tolist(), run.excess_loss_se.tolist()
+    losses = [figure.value for figure in expected], estimates.tolist(), run.excess_loss_se.tolist()
     return SimulationCheck(verdict, reason, None, run.runs, plan.step, at, *losses, until, epochs >= plan.loss.epochs)

@@ -137,7 +137,7 @@ def fit(found: AnalysisFindings, with_coefficients: bool = True) -> str:
     if not is_shrunk(found):
         exact = "It has no residuals, so the noise dies out too." if found.least_squares_loss == 0 else ""
         return sentences(f"{runs} approach the least-squares fit{shown}.", exact)
-    if found.distance_from_least_squares < LEVEL and found.loss_of_fit < (1 + _NEGLIGIBLE) * found.least_squares_loss:
+    if found.distance_from_least_squares < LEVEL and found.loss_of_fit <= (1 + _NEGLIGIBLE) * found.least_squares_loss:
         return f"{runs} approach a fit that the penalty barely moves from least squares{shown}."
     if found.least_squares_loss:
         cost = f"its loss is {percent(found.loss_of_fit / found.least_squares_loss - 1, 2)} higher"
