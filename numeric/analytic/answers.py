@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from symbolic.model import Problem
+from numpy.linalg import LinAlgError
+
+from symbolic.model import LimitError, Problem, UnstableStepError
 
 from .engine import Engine
 from .linalg.arithmetic import Arithmetic
@@ -17,6 +20,9 @@ from .solvers.long_run import AMPLE_MARGIN
 
 Query = Callable[[Engine], Any]
 
+_NEAR_THRESHOLD = 1e-4
+_QUICK_WITH_MORE_BITS = 5e6
+"""A limit of this many operations takes about two seconds in all at 128 and 192 bits."""
 _LEAST_TRUSTED_STEP, _LAST_TRUSTED_STEP = 20, 10**5
 """Before these steps a second run costs less than the test of stability. After them, rounding errors add up."""
 
@@ -95,6 +101,7 @@ class Answers:
             "The distance to the threshold",
             lambda engine: engine.long_run.margin,
             sign_only=True,
+            too_near_threshold=self.is_too_near_threshold,
             trusted=lambda: self.is_well_conditioned() and abs(self.engine().long_run.margin) > 1e-6,
         )
 
@@ -103,6 +110,15 @@ class Answers:
 
     def is_well_posed(self) -> bool:
         return self.engine().is_well_posed
+
+    def is_too_near_threshold(self) -> bool:
+        """Return whether alpha is very close to the threshold, and a solve with more bits would take seconds."""
+        with suppress(ArithmeticError, LinAlgError, LimitError, UnstableStepError):
+            long_run, reading = self.engine().long_run, 60 * self._design.n * self._design.d
+            if long_run.solving_cost + reading > _QUICK_WITH_MORE_BITS and abs(long_run.margin) < _NEAR_THRESHOLD:
+                alpha = self.engine().dynamics.alpha(0)
+                return bool(abs(1 - alpha * long_run.inverse_threshold(of_mean=False)) < _NEAR_THRESHOLD)
+        return False
 
     def is_safely_stable(self) -> bool:
         return self.is_well_posed() and self.margin >= AMPLE_MARGIN

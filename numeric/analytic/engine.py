@@ -17,6 +17,7 @@ from .step.dynamics import Dynamics
 from .step.system import System
 
 _ROUNDING = 1e-12
+_MOST_TRUSTED_MOMENTUM = 0.995
 
 
 class Engine:
@@ -43,6 +44,32 @@ class Engine:
 
     def second(self, k: int) -> Array:
         return self.dynamics.state("total", k).second
+
+    def excess_loss(self, k: int) -> Scalar:
+        return self.loss(self.second(k))
+
+    def expected_loss(self, k: int) -> Scalar:
+        """Return E|y − X beta_k|² / 2."""
+        state, coordinates = self.dynamics.state("total", k), self.coordinates
+        error = dot(coordinates.lift, state.coefficients)
+        return (
+            self.target_loss - coordinates.inputs.product(error, self._correlations).trace() + self.loss(state.second)
+        )
+
+    @cached_property
+    def _correlations(self) -> Array:
+        """Xᵀ r, for the residual r at the target."""
+        X = self.design.reader(self.arithmetic)
+        return sum(dot(X(block).T, self.coordinates.residual(block)) for block in self.design.blocks)
+
+    def distance_from_least_squares(self) -> Scalar:
+        """Return the largest product of a column of X with the residual, over the lengths of that column and of y."""
+        squares = self.arithmetic.cast(np.square(self.design.X.floats).sum(axis=0)) * (
+            self.target_loss + self._fitted_loss
+        )
+        return largest(
+            self._correlations / self.arithmetic.sqrt(np.where(squares == 0, self.arithmetic.one, squares))[:, None]
+        )
 
     def cross_moment(self, k: int) -> Array:
         error = dot(self.coordinates.lift, self.dynamics.state("mean", k).coefficients)
@@ -107,7 +134,9 @@ class Engine:
     def is_well_conditioned(self) -> bool:
         """Whether thresholds in float64 are known to be accurate without a second run."""
         model = self.model
-        if not isinstance(model, BuiltinModel) or self.dynamics.epoch or model.step.parts.momentum:
+        if not isinstance(model, BuiltinModel) or self.dynamics.epoch:
+            return False
+        if (momentum := model.step.parts.momentum) and momentum.momentum > _MOST_TRUSTED_MOMENTUM:
             return False
         return model.coordinates.basis.dependence is None and model.coordinates.basis.well_conditioned
 

@@ -1,4 +1,4 @@
-"""What users call: `moments` and `max_step`."""
+"""What users call: `moments`, `max_step` and `best_step`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symbolic.model import InputError, LimitError, LinearModel, Numbers, Problem, as_float
+from symbolic.model import InputError, LimitError, LinearModel, Numbers, Problem, as_float, whole_number
 
 from .answers import Answers
 from .results import Moments
+from .step_choice import least_loss_step
 
 MAX_COLUMNS = 5000
 
@@ -18,8 +19,8 @@ MAX_COLUMNS = 5000
 def moments(
     X: object,
     y: object,
-    scheme: Any,
-    alpha: Any,
+    scheme: object,
+    alpha: object,
     beta0: object = None,
     *,
     digits: int | None = None,
@@ -53,7 +54,7 @@ def _check(problem: Problem) -> None:
         as_float(problem.alpha, "alpha")
 
 
-def max_step(X: object, scheme: Any, digits: int | None = None, *, checked: bool = True) -> Any:
+def max_step(X: object, scheme: object, digits: int | None = None, *, checked: bool = True) -> Any:
     """Return the threshold: the second moment converges from every start for step sizes below it, and not at it.
 
     >>> from symbolic import Minibatch
@@ -62,3 +63,19 @@ def max_step(X: object, scheme: Any, digits: int | None = None, *, checked: bool
     """
     design = Numbers.read(X, "X", 2)
     return moments(design, np.zeros(len(design)), scheme, 1, digits=digits, checked=checked).max_step()
+
+
+def best_step(X: object, y: object, scheme: object, k: int, beta0: object = None, *, excess: bool = False) -> float:
+    """Return the constant step size with the least expected loss E|y − X beta_k|² / 2 at step k.
+
+    It is the global minimum, which for a few steps can lie above max_step. It is 0 if no step improves on the start,
+    and inf if larger steps are ever better. With `excess`, the loss is excess_loss(k), the distance from the scheme's
+    own target; that gives the same step wherever the target is the least-squares fit.
+
+    >>> from symbolic import Minibatch
+    >>> round(best_step([[1], [1]], [1, 3], Minibatch("1/2"), k=1), 7)
+    0.6153846
+    """
+    problem = Problem.read(X, y, scheme, 1, beta0)
+    _check(problem)
+    return least_loss_step(problem, whole_number(k, "k", minimum=1), excess)

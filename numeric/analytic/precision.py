@@ -26,7 +26,9 @@ PLAIN, *_PERTURBED = Float64(), Float64(seed=1), Float64(seed=2)
 
 _CHEAP_ENTRIES, _CHEAP_COLUMNS = 400, 8
 _SMALL_ENTRIES, _SMALL_COLUMNS = 2000, 15
-_SMALL_TOLERANCE, _LARGE_TOLERANCE, _LAST_RESORT = 1e-10, 1e-8, 3e-7
+_SMALL_TOLERANCE, _LARGE_TOLERANCE = 1e-10, 1e-8
+_SMALL_LAST_RESORT, _LARGE_LAST_RESORT = 3e-8, 3e-7
+"""What passes where more bits cannot be had. Perturbed runs differ by about 64 times the error."""
 _LARGE_FLOOR = 1e-2
 _BITS_FOR_ZERO = 1150
 """A value that still looks like rounding error at this many extra bits is zero; float64 ends at 2⁻¹⁰⁷⁴."""
@@ -73,11 +75,13 @@ class Precision:
         trusted: Callable[[], bool] = bool,
         negligible: Callable[[], float] = float,
         large_tolerance: float = _LARGE_TOLERANCE,
+        too_near_threshold: Callable[[], bool] = bool,
     ) -> Any:
         """Return what `compute` gives, as floats or mpmath numbers, or raise PrecisionError.
 
         Entry (i, j) of a second moment (`is_moment`) is judged beside entries (i, i) and (j, j). A large problem is
-        computed once if it is `trusted`; if it has no affordable check, errors up to `negligible` pass.
+        computed once if it is `trusted`; if it has no affordable check, errors up to `negligible` pass. One that is
+        `too_near_threshold` gets no more bits, since they would take long and alpha is easily moved.
         """
         if self.digits is not None:
             return self.export(self._raise_precision(what, compute, is_moment, sign_only))
@@ -96,15 +100,22 @@ class Precision:
             error, absolute = self._disagreement(value, compute, is_moment)
             if error <= (0.1 if sign_only else _SMALL_TOLERANCE if self._small else large_tolerance):
                 return self.export(value)
-        try:
-            return self.export(self._raise_precision(what, compute, is_moment, sign_only))
-        except (PrecisionError, LimitError, TooManyOrders):
-            self.last = PLAIN
-            if error <= _LAST_RESORT:
-                return self.export(value)
-            if value is not None and error < math.inf and absolute <= (floor := negligible()):
-                return self.export(value * (largest(value) > floor))
-            raise self._refusal(what, value, error) from None
+        with PLAIN.active():
+            too_near = not self._small and too_near_threshold()
+        if not too_near:
+            with suppress(PrecisionError, LimitError, TooManyOrders):
+                return self.export(self._raise_precision(what, compute, is_moment, sign_only))
+        self.last = PLAIN
+        if error <= (_SMALL_LAST_RESORT if self._small else _LARGE_LAST_RESORT):
+            return self.export(value)
+        if value is not None and error < math.inf and absolute <= (floor := negligible()):
+            return self.export(value * (largest(value) > floor))
+        if too_near:
+            raise PrecisionError(
+                f"{what} cannot be trusted: alpha is so close to the threshold that rounding decides, and more "
+                "precision takes long at this size. Move alpha away from max_step(), or ask for digits=20."
+            )
+        raise self._refusal(what, value, error)
 
     def _disagreement(self, value: Array, compute: Computation, is_moment: bool) -> tuple[float, float]:
         """Return how far the perturbed runs are from `value`: relative to each entry's scale, and at most."""

@@ -49,7 +49,7 @@ class Moments:
     def __init__(self, answers: Answers) -> None:
         self._answers, self.problem, self.digits = answers, answers.problem, answers.precision.digits
 
-    def with_step(self, alpha: Any, scheme: Any = None) -> Moments:
+    def with_step(self, alpha: object, scheme: object = None) -> Moments:
         """Return the moments at another step size, and perhaps of another scheme, without decomposing X again."""
         old = self.problem
         start = old.start if old.start_covariance is None else RandomStart(old.start, old.start_covariance)
@@ -118,11 +118,12 @@ class Moments:
                 "The noise floor",
                 lambda engine: engine.loss(engine.long_run.fixed_point()),
                 trusted=self._answers.is_safely_stable,
+                too_near_threshold=self._answers.is_too_near_threshold,
             )
         step = whole_number(k, "k")
         return self._answers.of_loss(
             f"The excess loss at k={k}",
-            lambda engine: engine.loss(engine.second(step)),
+            lambda engine: engine.excess_loss(step),
             trusted=partial(self._answers.is_safe_step, step),
         )
 
@@ -143,6 +144,7 @@ class Moments:
             "The fixed point",
             lambda engine: engine.lifted(engine.long_run.fixed_point()),
             trusted=self._answers.is_safely_stable,
+            too_near_threshold=self._answers.is_too_near_threshold,
         )
 
     def limit(self) -> Any:
@@ -155,7 +157,11 @@ class Moments:
         if type(self.problem.scheme) is not Averaged:
             raise InputError(f"scaled_limit() is for Averaged schemes; got {self.problem.scheme}. Use limit().")
         self._demand_stability("scaled_limit()")
-        return self._answers.of_moment("The scaled limit", lambda engine: engine.lifted(engine.long_run.scaled_limit()))
+        return self._answers.of_moment(
+            "The scaled limit",
+            lambda engine: engine.lifted(engine.long_run.scaled_limit()),
+            too_near_threshold=self._answers.is_too_near_threshold,
+        )
 
     def _demand_stability(self, call: str) -> None:
         if not self._answers.margin > 0:

@@ -30,7 +30,8 @@ from .decomposition import Weights
 from .eigenbasis import BuiltinCoordinates
 from .sampling import MeanGradient
 
-_LEAST_ROWS_TO_MEMOISE = 400
+_LEAST_TO_MEMOISE = 400, 2e6
+"""The least number of rows n, and the least n·d²."""
 
 
 class _RowSum:
@@ -111,8 +112,8 @@ class GaussianRowNoise(_RowSum):
 
 def is_worth_memoising(coordinates: BuiltinCoordinates) -> bool:
     """Return whether a sum over the rows costs far more than looking its result up."""
-    n, size = coordinates.design.n, coordinates.size
-    return coordinates.arithmetic.slowdown == 1 and n >= _LEAST_ROWS_TO_MEMOISE and n * size * size >= 2e6
+    n, size, (rows, work) = coordinates.design.n, coordinates.size, _LEAST_TO_MEMOISE
+    return coordinates.arithmetic.slowdown == 1 and n >= rows and n * size * size >= work
 
 
 def memoised(noise: Callable[[Array], Array], coordinates: BuiltinCoordinates) -> Callable[[Array], Array]:

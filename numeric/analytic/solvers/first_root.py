@@ -190,7 +190,7 @@ class _WindowSearch:
     def _touching(self, alpha: Scalar, doubt: Scalar) -> Scalar:
         """Float64 cannot tell a touch from a near miss, so its perturbed runs differ, and more bits decide."""
         arithmetic = self._arithmetic
-        return alpha if arithmetic.slowdown > 1 else alpha + (doubt + 5e-8 * alpha) * arithmetic.seed
+        return alpha if arithmetic.slowdown > 1 else alpha + (doubt + 1.2e-8 * alpha) * arithmetic.seed
 
 
 @cache

@@ -46,6 +46,12 @@ class LongRun:
         system, subspace = self._momentum_step.equivalent_system(alpha), self._model.contracting_subspace
         return system if subspace is None else system.restricted(subspace[: system.size, : self._coordinates.rank])
 
+    @property
+    def solving_cost(self) -> float:
+        """About how many operations the fixed point takes."""
+        system = self._equivalent(self._dynamics.alpha(0)) if self._momentum_step else self._system
+        return stationary.solving_cost(system)
+
     def _beta_part(self, second: Array) -> Array:
         subspace, size = self._model.contracting_subspace, self._coordinates.size
         return second[:size, :size] if subspace is None else congruent(subspace[:size], second)

@@ -112,8 +112,12 @@ class System:
         factors = self.transition.diagonal()
         return factors[:, None] * factors
 
+    @cached_property
+    def _transition_by_mode(self) -> Array:
+        return self.by_mode(self.transition).copy()
+
     def _times_transition(self, matrix: Array) -> Array:
-        blocks = np.ascontiguousarray(self.by_mode(self.transition))
+        blocks = self._transition_by_mode
         by_part, product = (blocks.shape[1], len(blocks), -1), np.empty(matrix.shape, matrix.dtype)
         np.matmul(blocks, matrix.reshape(by_part).swapaxes(0, 1), out=product.reshape(by_part).swapaxes(0, 1))
         return product

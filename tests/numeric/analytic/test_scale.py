@@ -7,7 +7,9 @@ import pytest
 from scipy import linalg
 
 import numeric
-from numeric.analytic.solvers import stationary
+from numeric.analytic.builtin import noise
+from numeric.analytic.linalg import memoised
+from numeric.analytic.solvers import finite_step, stationary
 from symbolic import model
 from tests.numeric.analytic.compare import assert_close
 
@@ -32,7 +34,7 @@ def plain_recursion(X, y, alpha, beta0, k):
 
 @pytest.mark.parametrize(
     ("n", "d", "share", "k"),
-    [(60, 18, 0.5, 777), (90, 56, 0.05, 801), (90, 56, 1.02, 700), (56, 56, 0.9, 700), (130, 100, 0.5, 5)],
+    [(60, 18, 0.5, 777), (90, 56, 0.05, 1501), (90, 56, 1.01, 1400), (56, 56, 0.9, 1400), (130, 100, 0.5, 5)],
     ids=["squaring", "contour", "contour-unstable", "contour-exact-fit", "steps"],
 )
 def test_far_steps_equal_the_plain_recursion(n, d, share, k):
@@ -40,6 +42,60 @@ def test_far_steps_equal_the_plain_recursion(n, d, share, k):
     alpha = share * numeric.max_step(X, model.Minibatch(P))
     ours = numeric.moments(X, y, model.Minibatch(P), alpha, beta0).second_moment(k)
     assert_close(ours, plain_recursion(X, y, alpha, beta0, k), 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "share", "y"),
+    [
+        (model.Momentum(model.Minibatch(P), 0.9), 0.01, None),
+        (model.WeightDecay(model.Momentum(model.Dropout(0.5), 0.8, nesterov=True), 0.1), 0.9, None),
+        (model.Momentum(model.FixedBatch(2), 0.5), 1.001, model.LinearModel(np.ones(5))),
+        (model.Momentum(model.GradientDescent(), 0.9), 0.99999, None),
+    ],
+    ids=["slow", "settling", "unstable", "flipping"],
+)
+def test_the_contour_with_momentum_equals_squaring(scheme, share, y, monkeypatch):
+    X, given, beta0 = instance(12, 5, spread=30)
+    problem = X, y or given, scheme, share * numeric.max_step(X, scheme), beta0
+    squared = numeric.moments(*problem).covariance(20_001), numeric.moments(*problem).second_moment(20_001)
+    monkeypatch.setattr(finite_step, "_PREFER_CONTOUR", 0)
+    monkeypatch.setattr(finite_step, "RepeatedSquaring", type("Unused", (), {"unknowns": lambda *_: 10**6}))
+    monkeypatch.setattr(finite_step, "step", None)
+    result = numeric.moments(*problem, checked=False)
+    assert_close(result.second_moment(20_001), squared[1], 1e-8)
+    assert_close(result.covariance(20_001) + squared[1], sum(squared), 1e-8)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "alpha", "y"),
+    [
+        (model.Minibatch(P), 2e-5, model.LinearModel(np.ones(32))),
+        (model.Averaged(model.Momentum(model.FixedBatch(8), 0.8), start=20), 2e-5, None),
+        (model.WeightDecay(model.DropoutMinibatch(0.7, 0.5), 3), lambda k: 2e-5 / (1 + k / 9), None),
+        (lambda k: model.FixedBatch(5 + k // 4), 2e-5, None),
+    ],
+    ids=["noise", "momentum", "schedule", "growing-batch"],
+)
+def test_memoised_noise_gives_the_moments_of_every_step(scheme, alpha, y, monkeypatch):
+    X, given, beta0 = instance(80, 32, spread=10)
+    X[:, 0] = X[:, 1] + X[:, 2]
+    expected = numeric.moments(X, y or given, scheme, alpha, beta0, checked=False).second_moment(120)
+    learned, learn = [], memoised.MemoisedMap._learn
+    monkeypatch.setattr(memoised.MemoisedMap, "_learn", lambda *arguments: learned.append(learn(*arguments)))
+    monkeypatch.setattr(memoised, "_MAX_DIMENSION", 30)
+    monkeypatch.setattr(noise, "_LEAST_TO_MEMOISE", (0, 0))
+    assert_close(numeric.moments(X, y or given, scheme, alpha, beta0, checked=False).second_moment(120), expected, 1e-9)
+    assert 0 < len(learned) < 100
+
+
+def test_a_large_limit_very_near_the_threshold_is_given_or_refused_in_float64(monkeypatch):
+    X, y, _ = instance(300, 40)
+    threshold = numeric.max_step(X, model.Minibatch(P))
+    monkeypatch.setattr("numeric.analytic.precision.Precision._raise_precision", None)
+    near, nearer = (numeric.moments(X, y, model.Minibatch(P), threshold * (1 - e)).limit() for e in (1e-5, 1e-6))
+    assert_close(nearer, 10 * near, 1e-3)
+    with pytest.raises(model.PrecisionError, match="close to the threshold"):
+        numeric.moments(X, y, model.Minibatch(P), threshold * (1 - 1e-12)).limit()
 
 
 def test_the_contour_sees_a_mode_that_flips_its_sign():
