@@ -28,7 +28,7 @@ from .linalg.symmetric import packed, unpacked
 from .stability import Stability, repeated_scheme
 from .stationary import Stationary, source, stationary, summed
 from .steps import NO_ROWS, StepTransitions
-from .transition import StateMoments, Transition, mixture
+from .transition import ExactStateMoments, Transition, mixture
 from .walk import Walk
 
 
@@ -85,7 +85,7 @@ class ExactMoments:
     def covariance(self, k: object) -> sp.Matrix:
         """Return Cov(beta_k)."""
 
-        def mean(state: StateMoments) -> Matrix:
+        def mean(state: ExactStateMoments) -> Matrix:
             return state.mean[: self.problem.d, :1]
 
         if not _is_symbolic(k):
@@ -166,7 +166,7 @@ class ExactMoments:
         heading = r"\text{Exact moments of } e_k = \beta_k - \text{target}"
         return rf"${heading}, \quad E[\text{{target}}] = {sp.latex(self.target)}$"
 
-    def _at(self, k: object, quantity: Callable[[StateMoments], Matrix], of_mean: bool = False) -> sp.Matrix:
+    def _at(self, k: object, quantity: Callable[[ExactStateMoments], Matrix], of_mean: bool = False) -> sp.Matrix:
         """Return a quantity at step k. For a symbol k it must be affine in the moments, or in the mean alone."""
         if not _is_symbolic(k):
             return quantity(self._walk.at(whole_number(k, "k"))).to_sympy()
@@ -185,11 +185,11 @@ class ExactMoments:
     def _error(self, mean: Matrix) -> Matrix:
         return mean[: self.problem.d] - self._target
 
-    def _second(self, state: StateMoments) -> Matrix:
+    def _second(self, state: ExactStateMoments) -> Matrix:
         mixed = state.mean[: self.problem.d] @ self._spread_target
         return self._raw_second(state) - (mixed + mixed.T - self._target_moment)
 
-    def _raw_second(self, state: StateMoments) -> Matrix:
+    def _raw_second(self, state: ExactStateMoments) -> Matrix:
         return self._beta_block(unpacked(state.second))
 
     def _beta_block(self, matrix: Matrix) -> Matrix:
@@ -237,7 +237,7 @@ class ExactMoments:
     @cached_property
     def _stationary(self) -> Stationary:
         cycle = self._repeated.cycle
-        start = StateMoments.at(expand_start(self._inputs, repeated_scheme(self.problem.scheme)), self._inputs)
+        start = ExactStateMoments.at(expand_start(self._inputs, repeated_scheme(self.problem.scheme)), self._inputs)
         return stationary(cycle, start, self._inputs)
 
     @cached_property
@@ -276,7 +276,7 @@ class ExactMoments:
     def _bias_of_average(self) -> Matrix:
         """Return where the average settles, less the target: the mean over one period, which shuffling displaces."""
         self._lagged_scatter()
-        step, phases = self._repeated, [StateMoments.at(self._stationary.centre, self._inputs)]
+        step, phases = self._repeated, [ExactStateMoments.at(self._stationary.centre, self._inputs)]
         given_rows = {NO_ROWS: phases[0]}
         for position in range(step.period - 1):
             given_rows = step.advance(given_rows, position)

@@ -10,7 +10,7 @@ from .inputs import ExactInputs
 from .linalg.elimination import Solutions, kernel, solve, solve_uniquely
 from .linalg.matrix import Matrix
 from .linalg.symmetric import multiplicities, unpacked
-from .transition import StateMoments, Transition
+from .transition import ExactStateMoments, Transition
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,14 @@ class Stationary:
     scatter: Matrix
 
 
-def stationary(cycle: Transition, start: StateMoments, inputs: ExactInputs) -> Stationary:
+def stationary(cycle: Transition, start: ExactStateMoments, inputs: ExactInputs) -> Stationary:
     """Return the fixed point of `cycle`, stable or not. If there are many, it is the one that `start` leads to."""
     drift = Matrix.identity(cycle.mean_map.rows) - cycle.mean_map
     means = solve(drift, cycle.offset.mean)
     centre = _conserving(drift, means, start.mean)
     if centre is None:
         raise UnstableStepError("The mean has no fixed point at this step size. Use a smaller alpha.")
-    at_centre, resting = StateMoments.at(centre, inputs), means.kernel.columns
+    at_centre, resting = ExactStateMoments.at(centre, inputs), means.kernel.columns
     gap = Matrix.identity(cycle.second_map.rows) - cycle.second_map
     weights = multiplicities(gap.rows)
     seconds = solve(gap * weights, source(cycle, centre, inputs) * weights)
@@ -49,7 +49,7 @@ def stationary(cycle: Transition, start: StateMoments, inputs: ExactInputs) -> S
 
 def source(cycle: Transition, centre: Matrix, inputs: ExactInputs) -> Matrix:
     """Return the free entries of the scatter that one transition gives to a state at a fixed point of the mean."""
-    at_centre = StateMoments.at(centre, inputs)
+    at_centre = ExactStateMoments.at(centre, inputs)
     return (at_centre.then(cycle).second - at_centre.second).reduced()
 
 

@@ -35,32 +35,32 @@ class RandomAffineMap:
 
 
 @dataclass(frozen=True)
-class StateMoments:
+class ExactStateMoments:
     """Two moments of the state: E[state | w] = mean w, and `second` holds the free entries of E[state state^T]."""
 
     mean: Matrix
     second: Matrix
 
     @classmethod
-    def at(cls, point: Matrix, inputs: ExactInputs) -> StateMoments:
+    def at(cls, point: Matrix, inputs: ExactInputs) -> ExactStateMoments:
         """Return the moments of the state `point` w."""
         return cls(point, packed(inputs.outer(point, point)))
 
-    def then(self, step: Transition) -> StateMoments:
+    def then(self, step: Transition) -> ExactStateMoments:
         """Return the moments after one more transition."""
-        return StateMoments(
+        return ExactStateMoments(
             step.mean_map @ self.mean + step.offset.mean,
             step.second_map @ self.second + (step.coupled(self.mean) + step.offset.second),
         )
 
-    def reduced(self) -> StateMoments:
-        return StateMoments(self.mean.reduced(), self.second.reduced())
+    def reduced(self) -> ExactStateMoments:
+        return ExactStateMoments(self.mean.reduced(), self.second.reduced())
 
-    def __add__(self, other: StateMoments) -> StateMoments:
-        return StateMoments(self.mean + other.mean, self.second + other.second)
+    def __add__(self, other: ExactStateMoments) -> ExactStateMoments:
+        return ExactStateMoments(self.mean + other.mean, self.second + other.second)
 
-    def __mul__(self, weight: Matrix) -> StateMoments:
-        return StateMoments(self.mean * weight, self.second * weight)
+    def __mul__(self, weight: Matrix) -> ExactStateMoments:
+        return ExactStateMoments(self.mean * weight, self.second * weight)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Transition:
     """A -> E[M A M^T]."""
     coupling: Matrix
     """R -> E[M R w w^T N^T] plus its transpose, on the entries of R, column after column."""
-    offset: StateMoments
+    offset: ExactStateMoments
     """The moments of N w."""
 
     @classmethod
@@ -95,7 +95,7 @@ class Transition:
             M[:size],
             packed_operator(M.reshape(count, -1).T.product(weighted_M, symmetric=True), size, size),
             mixed.like((tensor[i, :, j, :] + tensor[j, :, i, :]).reshape(len(i), -1)),
-            StateMoments(N[:size], packed(by_state(spread_N) @ by_state(step.weighted(N.reshape(count, -1))).T)),
+            ExactStateMoments(N[:size], packed(by_state(spread_N) @ by_state(step.weighted(N.reshape(count, -1))).T)),
         ).reduced()
 
     def from_leading(self, size: int) -> Transition:
@@ -108,7 +108,7 @@ class Transition:
     def to_leading(self, size: int) -> Transition:
         """Return the transition to the first `size` entries of the next state."""
         pairs = free_places(self.mean_map.rows)[1] < size
-        offset = StateMoments(self.offset.mean[:size], self.offset.second[pairs])
+        offset = ExactStateMoments(self.offset.mean[:size], self.offset.second[pairs])
         return Transition(self.mean_map[:size], self.second_map[pairs], self.coupling[pairs], offset)
 
     def work(self, second: Matrix) -> int:
@@ -145,7 +145,7 @@ class Transition:
         return Transition(*maps, self.offset * weight)
 
 
-Carried = TypeVar("Carried", StateMoments, Transition)
+Carried = TypeVar("Carried", ExactStateMoments, Transition)
 
 
 def mixture(parts: Sequence[Carried]) -> Carried:

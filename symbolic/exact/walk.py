@@ -10,7 +10,7 @@ from .expansion import expand_start
 from .inputs import ExactInputs
 from .limits import MAX_DIGITS, MAX_VARYING_STEPS, Forecast, check_count, check_work
 from .steps import NO_ROWS, Rows, StepTransitions
-from .transition import StateMoments, mixture
+from .transition import ExactStateMoments, mixture
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class _Place:
     """The moments at step k given each set of used rows, and where in which kind of epoch that is."""
 
     k: int
-    given_rows: dict[Rows, StateMoments]
+    given_rows: dict[Rows, ExactStateMoments]
     position: int = 0
     shuffle: Shuffle | None = None
 
@@ -30,10 +30,10 @@ class Walk:
         self._problem, self._inputs = problem, inputs
         self.is_constant = not problem.varies
         self.first_step = StepTransitions(inputs, *problem.step(0))
-        self.start = StateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
+        self.start = ExactStateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
         self._first = self._last = _Place(0, {NO_ROWS: self.start})
 
-    def at(self, k: int) -> StateMoments:
+    def at(self, k: int) -> ExactStateMoments:
         """Return the moments after k steps."""
         last = self._last  # Read once: another thread may move it.
         place = last if last.k <= k else self._first
@@ -91,6 +91,6 @@ class Walk:
         return _Place(k, {NO_ROWS: moments})
 
 
-def _tidied(moments: StateMoments) -> StateMoments:
+def _tidied(moments: ExactStateMoments) -> ExactStateMoments:
     """Cancel only where that keeps the degrees down: elsewhere it costs more than the step."""
     return moments if moments.second.ring.is_free else moments.reduced()

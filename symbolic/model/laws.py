@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 from sympy.functions.combinatorial.numbers import stirling
 
 from .errors import InputError, NoExactAnswerError
-from .numbers import Floats, Numbers, as_float, exact_number, positive_number, whole_or_symbol
+from .numbers import ArrayField, Floats, Numbers, as_float, exact_number, positive_number, whole_or_symbol
 
 Entry = tuple[int, int]
 Powers = Mapping[Entry, int]
@@ -279,8 +280,8 @@ class Shuffle(_Batch):
 class OneOf(Law):
     """A diagonal with one nonzero entry: place i has probability `probabilities[i]` and then holds `weights[i]`."""
 
-    probabilities: Any
-    weights: Any
+    probabilities: ArrayField
+    weights: ArrayField
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", distribution(self.probabilities))
@@ -309,8 +310,8 @@ class OneOf(Law):
 class Finite(Law):
     """One of the matrices `outcomes`, with the given probabilities, or else equal ones."""
 
-    outcomes: Any
-    probabilities: Any = None
+    outcomes: Sequence[ArrayField]
+    probabilities: ArrayField = None
 
     diagonal = False
 
@@ -353,6 +354,6 @@ def distribution(values: object) -> Numbers:
     return given.map(shares, given.name, given.shape)
 
 
-def shares(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def shares(values: NDArray[Any]) -> NDArray[Any]:
     """Return each value's share of their sum."""
     return np.asarray(values / values.sum())

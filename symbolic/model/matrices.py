@@ -62,7 +62,13 @@ class Mask(sp.MatrixExpr):  # type: ignore[misc]
         return printer._print(sp.Symbol(self.name))
 
 
-class Diag(sp.MatrixExpr):  # type: ignore[misc]
+class _OfOneMatrix(sp.MatrixExpr):  # type: ignore[misc]
+    @property
+    def arg(self) -> sp.MatrixExpr:
+        return self.args[0]
+
+
+class Diag(_OfOneMatrix):
     """The square matrix that keeps the diagonal of its argument and is zero elsewhere.
 
     >>> Diag(sp.Matrix([[1, 2], [3, 4]])).as_explicit()
@@ -76,10 +82,6 @@ class Diag(sp.MatrixExpr):  # type: ignore[misc]
         if not matrix.is_Matrix or matrix.rows != matrix.cols:
             raise InputError(f"Diag needs a square matrix; got {matrix}. For a vector v, use Diag(v * v.T).")
         return sp.Basic.__new__(cls, matrix)
-
-    @property
-    def arg(self) -> sp.MatrixExpr:
-        return self.args[0]
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:
@@ -108,7 +110,7 @@ class Diag(sp.MatrixExpr):  # type: ignore[misc]
         return printer._helper_print_function(type(self), self.args)
 
 
-class PseudoInverse(sp.MatrixExpr):  # type: ignore[misc]
+class PseudoInverse(_OfOneMatrix):
     """The Moore–Penrose inverse of a matrix of any shape and rank, for use in a rule's `update`.
 
     >>> PseudoInverse(sp.Matrix([[1, 2], [0, 0]])).doit()
@@ -122,10 +124,6 @@ class PseudoInverse(sp.MatrixExpr):  # type: ignore[misc]
         if not matrix.is_Matrix:
             raise InputError(f"PseudoInverse needs a matrix; got {matrix}.")
         return sp.Basic.__new__(cls, matrix)
-
-    @property
-    def arg(self) -> sp.MatrixExpr:
-        return self.args[0]
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:

@@ -6,11 +6,11 @@ import math
 import numbers
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from .errors import InputError, LimitError
 
 Floats = NDArray[np.float64]
+_Axis = int | slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+Index = _Axis | tuple[_Axis, ...]
 
 # Fraction would spend minutes on writing out the digits of "1e999999999".
 _HUGE_EXPONENT = re.compile(r"[eE][-+]?[0_]*[1-9][\d_]{4,}")
@@ -189,7 +191,7 @@ class Numbers:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> sp.Expr | NDArray[np.object_]:
         if not self.is_machine:
             return self.exact[index]
         return _exact_entries(np.asarray(self._given[index]), self.name)[()]
@@ -204,6 +206,10 @@ class Numbers:
         return (
             str(self.exact.tolist()) if np.prod(self.shape) <= 16 else f"<{' × '.join(map(str, self.shape))} numbers>"
         )
+
+
+ArrayField: TypeAlias = Numbers | sp.MatrixBase
+"""A field that takes an array in any form that `Numbers` reads, and holds it as Numbers."""
 
 
 class _Derived(Numbers):

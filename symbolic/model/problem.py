@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 import numpy as np
 import sympy as sp
@@ -13,7 +13,7 @@ import sympy as sp
 from .errors import InputError
 from .laws import Multinomial, Subset
 from .layering import changes_with_k, is_built_in, period, snapshot, unaveraged
-from .numbers import Floats, Numbers, positive_number
+from .numbers import ArrayField, Floats, Numbers, positive_number
 from .scheme import Scheme
 from .schemes import GradientDescent
 from .trace_cache import StepTracer
@@ -27,7 +27,7 @@ StartSampler = Callable[[np.random.Generator, int], Floats]
 class LinearModel:
     """A response y = X beta_star + noise, with independent N(0, sigma^2) noise that is drawn once per run."""
 
-    beta_star: Any
+    beta_star: ArrayField
     sigma: sp.Expr = 1
 
     def __post_init__(self) -> None:
@@ -42,8 +42,8 @@ class RandomStart:
     Or else they call `sample(rng, runs)` for an array of shape (runs, d), which must have this mean and covariance.
     """
 
-    mean: Any
-    covariance: Any
+    mean: ArrayField
+    covariance: ArrayField
     sample: StartSampler | None = None
 
     def __post_init__(self) -> None:

@@ -25,7 +25,7 @@ from .laws import (
     keep_probabilities,
     shares,
 )
-from .numbers import Numbers, positive_number, whole_number, whole_or_symbol
+from .numbers import ArrayField, Numbers, positive_number, whole_number, whole_or_symbol
 from .scheme import Masks, Scheme, State
 
 
@@ -173,8 +173,8 @@ class ShuffledEpochs(_Batched, _MaskedRows):
 
 @dataclass(frozen=True)
 class _SingleChoice(Scheme):
-    probabilities: Any = "uniform"
-    weights: Any = "one"
+    probabilities: str | ArrayField = "uniform"
+    weights: str | ArrayField = "one"
 
     def __post_init__(self) -> None:
         if not isinstance(self.probabilities, str):

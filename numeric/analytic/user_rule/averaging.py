@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import sympy as sp
@@ -37,14 +37,14 @@ class Statistic:
     kind: Literal["cumulant", "power", "joint", "outcomes", "chances"]
     order: int = 0
 
-    def value(self, law: Any, arithmetic: Arithmetic) -> Array:
+    def value(self, law: Law, arithmetic: Arithmetic) -> Array:
         if self.kind == "cumulant":
             return _cumulant([_entry_moments(law, power, arithmetic) for power in range(1, self.order + 1)])
-        if self.kind == "power":
+        if self.kind == "power" and isinstance(law, model.OneOf):
             return math.prod([arithmetic.array(law.weights)] * self.order) * arithmetic.array(law.probabilities)
-        if self.kind == "outcomes":
+        if self.kind == "outcomes" and isinstance(law, model.Finite):
             return np.array([arithmetic.array(outcome) for outcome in law.outcomes])
-        if self.kind == "chances":
+        if self.kind == "chances" and isinstance(law, model.Finite):
             return arithmetic.array(law.probabilities)
         listed = [law.moment(Counter(places)) for places in itertools.product(_entries(law), repeat=self.order)]
         return arithmetic.array(Numbers(listed, "moments", 1)).reshape(stored_shape(law) * self.order)
@@ -68,9 +68,9 @@ def _entry_moments(law: Law, power: int, arithmetic: Arithmetic) -> Array:
     return arithmetic.array(Numbers(listed, "moments", 1)).reshape(stored_shape(law))
 
 
-def _cumulant(moments: Sequence[Any]) -> Any:
+def _cumulant(moments: Sequence[Array]) -> Array:
     """Return the cumulant of the same order as the last of the first few moments."""
-    cumulants: list[Any] = []
+    cumulants: list[Array] = []
     for j, moment in enumerate(moments):
         cumulants.append(moment - sum(cumulants[i] * moments[j - 1 - i] * math.comb(j, i) for i in range(j)))
     return cumulants[-1]

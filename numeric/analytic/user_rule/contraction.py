@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -20,11 +20,21 @@ from .averaging import Statistic
 from .exact_values import exact_values
 from .networks import IndexedProduct, Ones, Selection
 from .pseudo_inverse import BITS_FOR_RANK, pseudo_inverses
-from .step_terms import DRAW, Deviation, StepTerms, check_outcome_entries
+from .step_terms import DRAW, Deviation, Probabilities, StepTerms, check_outcome_entries
 
 Operand = tuple[Array, tuple[int, ...]]
 
 _LEAST_WORK_FOR_A_PATH = 200
+
+
+@dataclass(frozen=True)
+class StepData:
+    """One problem in one arithmetic, with the values of the symbols for probabilities in its step's terms."""
+
+    arithmetic: Arithmetic
+    design: Design
+    problem: Problem
+    probabilities: Probabilities
 
 
 class FactorValues:
@@ -34,17 +44,10 @@ class FactorValues:
     is a sum over the draws of its masks, every factor that holds a mask has one more index, DRAW.
     """
 
-    def __init__(
-        self,
-        arithmetic: Arithmetic,
-        design: Design,
-        problem: Problem,
-        terms: StepTerms,
-        known: dict[Hashable, Array],
-        alpha: Scalar,
-    ) -> None:
-        self._arithmetic, self._design, self._terms, self._step = arithmetic, design, terms, terms.step
-        self._problem, self._alpha, self._known = problem, alpha, known
+    def __init__(self, data: StepData, terms: StepTerms, known: dict[Hashable, Array], alpha: Scalar) -> None:
+        self._data, self._arithmetic, self._terms, self._step = data, data.arithmetic, terms, terms.step
+        self._alpha, self._known = alpha, known
+        self._coefficients: dict[sp.Expr, Scalar] = {}
         self.at_this_alpha: dict[Hashable, Array] = {}
 
     def operands(self, term: IndexedProduct, without: Sequence[int] = ()) -> list[Operand]:
@@ -61,13 +64,18 @@ class FactorValues:
         return [(array, at) for at, array in merged.items()]
 
     def coefficient(self, value: sp.Expr) -> Scalar:
-        """Return a formula in alpha."""
+        """Return the value of a formula in alpha and the probabilities."""
+        if value not in self._coefficients:
+            self._coefficients[value] = self._in_alpha(value.xreplace(self._data.probabilities))
+        return self._coefficients[value]
+
+    def _in_alpha(self, value: sp.Expr) -> Scalar:
         if not value.has(self._step.alpha):
             return self._arithmetic.number(value, "A number in the step")
         if value == self._step.alpha:
             return self._alpha
         if isinstance(value, sp.Add | sp.Mul):
-            parts = np.array([self.coefficient(part) for part in value.args])
+            parts = np.array([self._in_alpha(part) for part in value.args])
             return parts.sum() if value.is_Add else parts.prod()
         exact = sp.Rational(*self._alpha.as_integer_ratio())
         return self._arithmetic.number(value.xreplace({self._step.alpha: exact}), "A number in the step")
@@ -114,7 +122,7 @@ class FactorValues:
             power = np.prod([root] * abs(atom.exp.p), axis=0)
             return power if atom.exp > 0 else 1 / power
         alpha = sp.Rational(*self._alpha.as_integer_ratio()) if atom.has(self._step.alpha) else None
-        values = exact_values(atom, self._terms, self._problem, alpha)
+        values = exact_values(atom, self._terms, self._data.problem, alpha)
         return self._arithmetic.array(values).reshape(-1, *map(int, getattr(atom, "shape", ())))
 
     def _stack(self, expression: sp.Expr) -> Array:
@@ -138,7 +146,7 @@ class FactorValues:
         # Rounding in X can break a dependence only if every term holds X, and is squared along with X.
         degrees = [sum(part == self._step.X for part, _ in term.factors) for term in terms]
         is_inverse = isinstance(atom, sp.Inverse)
-        rounding = ROUNDING ** max(degrees) if self._design.is_rounded and min(degrees, default=0) else 0
+        rounding = ROUNDING ** max(degrees) if self._data.design.is_rounded and min(degrees, default=0) else 0
         inverses, ranks = pseudo_inverses(self._arithmetic, stack, most_rank, 0 if is_inverse else rounding)
         if is_inverse and ranks.min() < atom.rows:
             if most_rank.min() == atom.rows and self._arithmetic.bits < BITS_FOR_RANK:
@@ -160,10 +168,12 @@ class FactorValues:
 
 
 @lru_cache(maxsize=4096)
-def _path(shapes: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], free: tuple[int, ...]) -> Any:
+def _path(
+    shapes: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...], free: tuple[int, ...]
+) -> Sequence[object] | bool:
     """Return the order of the contraction, or False if one loop over all indices is quicker than following any."""
     sizes = {index: size for shape, at in shapes for index, size in zip(at, shape, strict=True)}
     if math.prod(sizes.values()) * len(shapes) < _LEAST_WORK_FOR_A_PATH:
         return False
-    flat: list[Any] = [part for shape, at in shapes for part in (np.broadcast_to(0.0, shape), list(at))]
+    flat: list[Array] = [part for shape, at in shapes for part in (np.broadcast_to(0.0, shape), list(at))]
     return np.einsum_path(*flat, list(free), optimize=("greedy", 2**62))[0]

@@ -5,20 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
 
 from numeric.analytic.linalg.arithmetic import Arithmetic
 from numeric.analytic.linalg.arrays import Array
-from symbolic.model import Law, LimitError, Numbers, TracedStep
+from symbolic.model import Bernoulli, BernoulliEntries, Law, LimitError, Numbers, TracedStep, with_fields
 from symbolic.model.laws import check_independent_steps
-from symbolic.model.outcomes import joint_outcomes, outcome_count
+from symbolic.model.outcomes import MaskValue, joint_outcomes, outcome_count
 from symbolic.model.stages import stages
 
 from .averaging import covariance, expectation, stored_shape
 from .networks import Expander, IndexedProduct
+
+Probabilities = dict[sp.Dummy, sp.Expr]
 
 ONE = sp.MatrixSymbol("one", 1, 1)
 CHANCES = "the probability of each draw"
@@ -55,9 +57,14 @@ class StepTerms:
         self.inputs = dict.fromkeys([*step.state, step.beta0, ONE, *([] if y_is_given else [step.y])])
         changes = [sp.MatAdd(new, sp.MatMul(-1, old)) for new, old in zip(step.updated, step.state, strict=True)]
         self.change, self.first = list(self._affine_terms(changes)), list(self._affine_terms(step.initial))
-        self.outcomes = joint_outcomes(list(step.masks.values()), MAX_OUTCOMES, name) if self._by_outcomes() else []
+        self._name = name
 
-    def _by_outcomes(self) -> bool:
+    @cached_property
+    def outcomes(self) -> list[tuple[sp.Expr, tuple[MaskValue, ...]]]:
+        return joint_outcomes(list(self.step.masks.values()), MAX_OUTCOMES, self._name) if self.by_outcomes else []
+
+    @cached_property
+    def by_outcomes(self) -> bool:
         masks, terms = self.step.masks, [term for _, term in self.change]
         atoms = {atom for term in terms for atom, _ in term.factors if isinstance(atom, sp.Basic)}
         if any(atom.has(*masks) for atom in atoms - masks.keys()):
@@ -131,13 +138,30 @@ def check_outcome_entries(entries: int) -> None:
         )
 
 
-def terms_of_stages(step: TracedStep, name: str, y_is_given: bool) -> list[StepTerms]:
-    """Return the terms of each stage of a step. The runs that check each other's digits share them."""
-    laws = step.masks.values()
+def terms_of_stages(step: TracedStep, name: str, y_is_given: bool) -> tuple[list[StepTerms], Probabilities]:
+    """Return the terms of each stage of a step, and the probabilities that their coefficients have symbols for.
+
+    So the terms are shared by the runs that check each other's digits, and by the instances of a search.
+    """
+    laws = list(step.masks.values())
     check_independent_steps(laws)
     # A user's law may read anything, and a key of many probabilities takes long.
-    is_known = all(type(law).__module__ == Law.__module__ and law.shape[0] < _SMALL_MASK for law in laws)
-    return _terms_of_stages(_KeyedStep(step.key if is_known else step, step), name, y_is_given)
+    if not all(type(law).__module__ == Law.__module__ and law.shape[0] < _SMALL_MASK for law in laws):
+        return _terms_of_stages(_KeyedStep(step, step), name, y_is_given), {}
+    symbols: dict[sp.Expr, sp.Dummy] = {}
+    for place, law in enumerate(laws):
+        if isinstance(law, Bernoulli | BernoulliEntries) and isinstance(law.p, sp.Expr):
+            laws[place] = with_fields(law, p=symbols.setdefault(law.p, _probability(len(symbols))))
+    general = step.under(laws)
+    terms = _terms_of_stages(_KeyedStep(general.key, general), name, y_is_given)
+    if any(stage.by_outcomes for stage in terms):
+        return _terms_of_stages(_KeyedStep(step.key, step), name, y_is_given), {}
+    return terms, {symbol: p for p, symbol in symbols.items()}
+
+
+@cache
+def _probability(number: int) -> sp.Dummy:
+    return sp.Dummy(f"p_{number}")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from numeric.analytic.step.inputs import Inputs
 from numeric.analytic.step.system import System
 from symbolic.model import LinearModel, Numbers, Problem, Scheme
 
-from .contraction import FactorValues, Operand
+from .contraction import FactorValues, Operand, StepData
 from .networks import IndexedFactor, IndexedProduct
 from .step_terms import CHANCES, DRAW, ONE, Deviation, StepTerms, check_outcome_entries, terms_of_stages
 
@@ -40,8 +40,9 @@ class TracedRule:
         given: dict[Hashable, Array] = {step.X: np.vstack([X(block) for block in design.blocks])}
         if not isinstance(problem.y, LinearModel):
             given[step.y] = arithmetic.array(problem.y)[:, None]
-        stages = terms_of_stages(step, type(scheme).__name__, step.y in given)
-        self._stages = [_Stage(arithmetic, design, problem, terms, dict(given)) for terms in stages]
+        stages, probabilities = terms_of_stages(step, type(scheme).__name__, step.y in given)
+        data = StepData(arithmetic, design, problem, probabilities)
+        self._stages = [_StageInProblem(data, terms, dict(given)) for terms in stages]
         self.is_proportional = len(stages) == 1 and stages[0].is_proportional
         """Whether the step size only scales the change, so that the kernel of its mean is the same for all."""
 
@@ -91,14 +92,13 @@ class TracedRule:
         return noise
 
 
-class _Stage:
+class _StageInProblem:
     """The terms of one stage, with the arrays that do not depend on the step size."""
 
-    def __init__(
-        self, arithmetic: Arithmetic, design: Design, problem: Problem, terms: StepTerms, known: dict[Hashable, Array]
-    ) -> None:
+    def __init__(self, data: StepData, terms: StepTerms, known: dict[Hashable, Array]) -> None:
+        arithmetic, design = data.arithmetic, data.design
         self.arithmetic, self.design, self.terms = arithmetic, design, terms
-        self.values = partial(FactorValues, arithmetic, design, problem, terms, known)
+        self.values = partial(FactorValues, data, terms, known)
         self._last: tuple[Scalar, _StageAtStep] | None = None
         if terms.outcomes:
             check_outcome_entries(len(terms.outcomes) * terms.size * sum(int(part.rows) for part in terms.inputs))
@@ -137,7 +137,7 @@ class _Stage:
 class _StageAtStep:
     """The mean and the noise of one stage at one step size."""
 
-    def __init__(self, stage: _Stage, values: FactorValues) -> None:
+    def __init__(self, stage: _StageInProblem, values: FactorValues) -> None:
         self._stage, self._values, terms = stage, values, stage.terms
         if terms.outcomes:
             drawn = stage.linear_maps(terms.change, values, len(terms.outcomes))
@@ -200,7 +200,7 @@ class MeanStep:
 class _InputMoments:
     """The second moments of the inputs of a stage, from a stack of those of (z, w), or of z alone."""
 
-    def __init__(self, stage: _Stage, stack: Array, inputs: Inputs | None, centre: Array) -> None:
+    def __init__(self, stage: _StageInProblem, stack: Array, inputs: Inputs | None, centre: Array) -> None:
         self._stage, self._stack, self._inputs = stage, stack, inputs
         self._forms: dict[Hashable, Array] = {}
         if inputs is not None:

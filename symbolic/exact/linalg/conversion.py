@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from functools import cmp_to_key, lru_cache
-from typing import Any
 
 import sympy as sp
+from flint import fmpz_mpoly
 
 _SYMPY_ORDER = cmp_to_key(sp.Basic.compare)
 
 
-def expanded(polynomial: Any, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
+def expanded(polynomial: fmpz_mpoly, symbols: tuple[sp.Symbol, ...]) -> sp.Expr:
     """Return the expression that SymPy would build, argument for argument."""
     ranks, factors = _ordered_powers(symbols, tuple(map(int, polynomial.degrees())))
     constant, keys = [], []

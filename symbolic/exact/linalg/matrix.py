@@ -11,6 +11,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from symbolic.exact.limits import FEWER_SYMBOLS, MAX_RESULT_TERMS, WORK_PER_CALL, check_count, check_work
+from symbolic.model.numbers import Index
 
 from .products import Objects, integer_product, layered_product, long_entrywise_product, objects, sparse_product
 from .rings import INTEGERS, Element, Ring, ring_for, ring_of
@@ -32,7 +33,7 @@ class Matrix:
         self.rows, self.columns = top.shape
 
     @classmethod
-    def of(cls, values: Any) -> Matrix:
+    def of(cls, values: object) -> Matrix:
         """Read SymPy expressions: one alone, a column of them, or rows of them."""
         array = np.array(values, dtype=object)
         entries = [entry if isinstance(entry, sp.Expr) else sp.S(entry) for entry in array.flat]
@@ -70,7 +71,7 @@ class Matrix:
         """Return other numerators over the same denominator."""
         return Matrix(top, self.bottom, self.ring)
 
-    def __getitem__(self, index: Any) -> Matrix:
+    def __getitem__(self, index: Index) -> Matrix:
         return self.like(self.top[index])
 
     def reshape(self, rows: int, columns: int) -> Matrix:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -28,7 +28,7 @@ class Ring:
         self.generators = generators
         self.places = {generator: place for place, generator in enumerate(generators)}
         self.context: Any = fmpz_mpoly_ctx.get(("x", len(generators)), "lex")
-        self.constant: Any = self.context.constant if generators else fmpz
+        self.constant: Callable[[Element], Element] = self.context.constant if generators else fmpz
         self.zero: Element = self.constant(0)
         self.one: Element = self.constant(1)
         self.is_free = all(isinstance(generator, int) or is_variable(generator) for generator in generators)
