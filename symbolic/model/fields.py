@@ -40,6 +40,19 @@ def with_settings(holder: Holder, change: Callable[[object], object] = lambda se
     return cast(Holder, _copied(holder, change, {}))
 
 
+def flat_copy(holder: Holder) -> Holder | None:
+    """Return a copy of an object that holds only numbers and text, several times faster than `with_settings` does."""
+    state = object.__getstate__(holder)
+    if type(state) is not dict:
+        return None
+    for value in state.values():
+        if not isinstance(value, _IMMUTABLE):
+            return None
+    twin = object.__new__(type(holder))
+    twin.__dict__.update(state)
+    return twin
+
+
 def with_fields(holder: Holder, **fields: object) -> Holder:
     """Return a shallow copy with these attributes replaced. Unlike `dataclasses.replace` it keeps a subclass's own."""
     twin = object.__new__(type(holder))

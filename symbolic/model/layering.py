@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 import sympy as sp
 
 from . import schemes, wrappers
-from .fields import with_settings
+from .fields import flat_copy, with_settings
 from .laws import Bernoulli, Multinomial, OneOf, Shuffle, Subset
 from .numbers import Numbers
 from .scheme import Scheme
@@ -51,7 +51,10 @@ def is_built_in(scheme: Scheme) -> bool:
 
 def snapshot(scheme: Scheme) -> Scheme:
     """Return the scheme as it is now, out of reach of later changes to its fields."""
-    return scheme if is_built_in(scheme) else with_settings(scheme)
+    if is_built_in(scheme):
+        return scheme
+    twin = flat_copy(scheme)
+    return with_settings(scheme) if twin is None else twin
 
 
 def substituted(scheme: Scheme, values: Mapping[sp.Basic, sp.Basic]) -> Scheme:
