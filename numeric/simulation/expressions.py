@@ -5,7 +5,6 @@ from __future__ import annotations
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
@@ -16,9 +15,7 @@ from symbolic.model import Bernoulli, InputError, LimitError, Mask
 from .blocks import RunSettings
 from .results import Estimate
 from .tally import Tally
-
-if TYPE_CHECKING:
-    from .user_rule.program import Program
+from .user_rule.program import Program, translate
 
 MAX_ENTRIES = 10**7
 _CACHED_ENTRIES = 2**16
@@ -78,9 +75,6 @@ class _Draws:
 
     @property
     def program(self) -> Program:
-        # This loads Numba, which nothing else should wait for.
-        from .user_rule.program import translate
-
         return translate((), self.masks, self.masks, (self.formula,))
 
     @property
@@ -89,8 +83,9 @@ class _Draws:
         return max(1, _CACHED_ENTRIES // max(self.program.largest_among(self.masks), output))
 
     def __call__(self, rng: np.random.Generator, runs: int) -> Tally:
+        # These load Numba, which nothing else should wait for.
         from .user_rule.masks import masks_of
-        from .user_rule.tape import Player
+        from .user_rule.player import Player
 
         batch_runs = min(self.batch_runs, runs)
         sources = [masks_of([Bernoulli(int(mask.rows), mask.p)], rng, batch_runs) for mask in self.masks]

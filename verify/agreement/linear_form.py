@@ -31,7 +31,7 @@ class LinearForm:
         self._problem = problem
         self._response, start, self._target = _sources(problem)
         traced = problem.trace(problem.step(0)[0])
-        program = translate((), (traced.beta0,), (), traced.initial).evaluate
+        program = translate((), (traced.beta0,), (), traced.initial).tape.evaluate
 
         def initial(beta0: Floats) -> Floats:
             return np.concatenate(program(beta0[:, None, None]))[:, 0, 0]
@@ -55,7 +55,7 @@ class LinearForm:
         traced = problem.trace(scheme)
         diagonal = tuple(mask for mask, law in traced.masks.items() if law.diagonal)
         inputs = (traced.X, traced.alpha, traced.y, *traced.state, *traced.masks)
-        program = translate((), inputs, diagonal, traced.updated).evaluate
+        program = translate((), inputs, diagonal, traced.updated).tape.evaluate
         constants = problem.X.floats[..., None], np.full((1, 1, 1), as_float(alpha, "alpha"))
         cuts = np.cumsum([problem.n, *(int(part.rows) for part in traced.state[:-1])])
 

@@ -17,7 +17,7 @@ from symbolic.model import Floats, InputError
 _BLAS_SIZE = 8
 _LOST_TO_ROUNDING = 1e13
 # A singular value that is this small, relative to the largest and for each row, is taken for a rounded zero.
-_RANK_TOLERANCE = 10 * float(np.finfo(float).eps)
+_RANK_TOLERANCE = 100 * float(np.finfo(float).eps)
 _SINGULAR = (
     "A matrix that is inverted is singular for some draws of the masks. Use symbolic.PseudoInverse, or add a multiple "
     "of the identity to it."

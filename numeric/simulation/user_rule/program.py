@@ -17,8 +17,7 @@ from symbolic.model import Diag, Floats, PseudoInverse, as_float
 
 from . import batched
 from .formulas import cannot_evaluate, scalar_function
-from .in_place import Operation
-from .tape import Player, Tape
+from .tape import Operation, Tape
 
 Nodes = tuple[sp.Basic, ...]
 
@@ -45,10 +44,6 @@ class Program:
         self.tape = Tape(len(inputs))
         for output in outputs:
             self.tape.add_output(self._full(self._slot(output)).index)
-
-    def evaluate(self, *inputs: Floats) -> list[Floats]:
-        """Return the outputs for one value of the inputs. A `Player` is faster for many."""
-        return Player(self.tape, inputs, ())()
 
     def largest_among(self, varying: Sequence[sp.Basic]) -> int:
         """Return the most numbers that a value holds for each run, if these inputs differ from run to run."""

@@ -21,8 +21,8 @@ from numeric.simulation.timeline import Timeline
 from symbolic.model import Floats, InputError, Law, Problem
 
 from .masks import MaskSource, kind_of, masks_of
+from .player import Player
 from .step_formula import StepFormula
-from .tape import Player
 
 Item = TypeVar("Item")
 

@@ -34,4 +34,4 @@ class StepFormula:
         return translate(self.data, self.changing, self.diagonal, self.updated)
 
     def first_state(self, start: Floats) -> list[Floats]:
-        return translate((), (self.beta0,), (), self.initial).evaluate(start)
+        return translate((), (self.beta0,), (), self.initial).tape.evaluate(start)

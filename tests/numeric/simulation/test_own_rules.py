@@ -1,4 +1,4 @@
-"""Rules with a pseudo-inverse or an inner loop, against the same steps in plain NumPy."""
+"""Rules with a pseudo-inverse or an inner loop, against plain NumPy and the numeric route."""
 
 import itertools
 from dataclasses import dataclass
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from numeric import simulate
+from numeric import moments, simulate
 from numeric.simulation.user_rule import batched
 from symbolic import model
 from tests.numeric.simulation.support import assert_close
+from tests.own_rules import RULES, LocalSGD
 
 # The last two rows are parallel, so some blocks of two have rank one.
 X, y = np.array([[1.0, 0, 2], [1, 1, 0], [1, 2, -1], [0.3, 0.6, -0.3]]), np.array([1.0, 2, 2, -1])
@@ -46,22 +47,16 @@ def test_a_run_that_overflowed_leaves_the_pseudo_inverses_of_the_others_alone():
     assert not inverses[..., 2].any()
 
 
-@dataclass(frozen=True)
-class LocalSGD(model.Scheme):
-    steps: int
-
-    def masks(self, n, d):
-        return {f"W{worker}_{i}": model.Bernoulli(n, "1/2") for worker in range(2) for i in range(self.steps)}
-
-    def update(self, state, X, y, alpha, masks):
-        ends = [state[0]] * 2
-        for worker, i in itertools.product(range(2), range(self.steps)):
-            ends[worker] += alpha * X.T @ masks[f"W{worker}_{i}"] @ (y - X @ ends[worker])
-        return ((ends[0] + ends[1]) / 2,)
+@pytest.mark.parametrize("name", RULES)
+def test_rules_beyond_polynomials_agree_with_the_numeric_route(name):
+    problem = [[1, 0], [1, 1], [2, 2]], [1, 2, 2], RULES[name], 0.1
+    run, exact = simulate(*problem, steps=3, runs=4000, beta0=[1, -1]), moments(*problem, [1, -1])
+    assert_close(run.mean[-1], run.mean_se[-1], exact.mean(3))
+    assert_close(run.second_moment[-1], run.second_moment_se[-1], exact.second_moment(3))
 
 
 def test_local_sgd_averages_two_independent_walks():
     single = simulate(X, y, model.Minibatch("1/2"), 0.1, steps=3, runs=10**6)
-    run, mean = simulate(X, y, LocalSGD(3), 0.1, steps=1, runs=10**4), single.mean[-1]
+    run, mean = simulate(X, y, LocalSGD(lambda n: model.Bernoulli(n, "1/2")), 0.1, steps=1, runs=10**4), single.mean[-1]
     assert_close(run.mean[-1], run.mean_se[-1], mean)
     assert_close(run.second_moment[-1], run.second_moment_se[-1], (single.second_moment[-1] + np.outer(mean, mean)) / 2)

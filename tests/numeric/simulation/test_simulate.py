@@ -229,5 +229,5 @@ def test_a_design_too_wide_for_one_second_moment_is_refused():
 
 
 def test_numba_is_loaded_only_to_simulate():
-    check = "import sys, numeric; numeric.simulate, numeric.estimate; sys.exit('numba' in sys.modules)"
+    check = "import sys, numeric, verify.agreement.judging; numeric.simulate; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 
 from numeric import moments, simulate
-from numeric.simulation.user_rule import in_place
+from numeric.simulation.user_rule import batched, player
 from numeric.simulation.user_rule.step_formula import StepFormula
 from symbolic import model
 from tests.numeric.simulation.support import assert_close
@@ -50,9 +50,8 @@ STEPS = {
 
 
 @pytest.mark.parametrize("name", STEPS)
-@pytest.mark.parametrize(("runs", "blas_entries"), [(3, 2000), (70, 2000), (70, 0)])
-def test_every_run_is_that_of_fresh_evaluations(name, runs, blas_entries, monkeypatch):
-    monkeypatch.setattr(in_place, "_BLAS_ENTRIES", blas_entries)
+@pytest.mark.parametrize("runs", [3, 70])
+def test_every_run_is_that_of_fresh_evaluations(name, runs):
     scheme, start = Own(STEPS[name]), model.RandomStart([1, -1], [[1, 0], [0, 2]])
     # Least squares as the target spares the search for that of each rule.
     run = simulate(X, Y, lambda k: scheme, lambda k: 1 / (k + 20), steps=6, runs=runs, beta0=start, keep_runs=True)
@@ -60,8 +59,21 @@ def test_every_run_is_that_of_fresh_evaluations(name, runs, blas_entries, monkey
     state, masks = formula.first_state(betas[0].T[:, None]), (np.array(ONLY_OUTCOME)[..., None], np.ones((3, 1, 1)))
     for k in range(6):
         data = X[..., None], np.reshape(Y, (3, 1, 1)), np.full((1, 1, 1), 1 / (k + 20))
-        state = formula.program().evaluate(*data, *state, *masks)
+        state = formula.program().tape.evaluate(*data, *state, *masks)
         np.testing.assert_allclose(betas[k + 1], state[0][:, 0].T, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(("rows", "inner", "columns"), [(1, 1, 1), (2, 3, 5), (7, 131, 3), (9, 64, 1)])
+@pytest.mark.parametrize(("left_runs", "right_runs"), [(1, 128), (128, 1), (128, 128)])
+def test_compiled_products_are_those_of_numpy(rows, inner, columns, left_runs, right_runs):
+    rng = np.random.default_rng(rows)
+    left, right = (
+        rng.normal(size=(inner, rows, left_runs)).swapaxes(0, 1),
+        rng.normal(size=(inner, columns, right_runs)),
+    )
+    out = np.full((rows, columns, 128), np.nan)
+    player.call_into(out, batched.product, [left, right])()
+    np.testing.assert_allclose(out, np.einsum("ij...,jk...->ik...", left, right), atol=1e-12)
 
 
 @dataclass(frozen=True)
