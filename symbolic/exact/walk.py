@@ -10,7 +10,7 @@ from .expansion import expand_start
 from .inputs import ExactInputs
 from .limits import MAX_DIGITS, MAX_VARYING_STEPS, Forecast, check_count, check_work
 from .steps import NO_ROWS, Rows, StepTransitions
-from .transition import StateMoments, mixture
+from .transition import ExactStateMoments, mixture
 
 
 @dataclass(frozen=True)
@@ -18,29 +18,30 @@ class _Place:
     """The moments at step k given each set of used rows, and where in which kind of epoch that is."""
 
     k: int
-    given_rows: dict[Rows, StateMoments]
+    given_rows: dict[Rows, ExactStateMoments]
     position: int = 0
     shuffle: Shuffle | None = None
 
 
 class Walk:
-    """Goes to any step from the last one that was asked for, or else from the start."""
+    """The exact moments of the state at any step, continued from the last step asked for if that is earlier."""
 
     def __init__(self, problem: Problem, inputs: ExactInputs) -> None:
         self._problem, self._inputs = problem, inputs
         self.is_constant = not problem.varies
         self.first_step = StepTransitions(inputs, *problem.step(0))
-        self.start = StateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
+        self.start = ExactStateMoments.at(expand_start(inputs, problem.step(0)[0]), inputs)
         self._first = self._last = _Place(0, {NO_ROWS: self.start})
 
-    def at(self, k: int) -> StateMoments:
+    def at(self, k: int) -> ExactStateMoments:
         """Return the moments after k steps."""
-        place = self._last if self._last.k <= k else self._first
+        last = self._last  # Read once: another thread may move it.
+        place = last if last.k <= k else self._first
         step = self.first_step
         if self.is_constant and k >= step.period and (step.period == 1 or k - place.k > 2 * step.period):
             place = self._skip_to(self._step_to(place, place.k + -place.k % step.period), k - k % step.period)
-        self._last = self._step_to(place, k)
-        return mixture(list(self._last.given_rows.values()))
+        self._last = place = self._step_to(place, k)
+        return mixture(list(place.given_rows.values()))
 
     def _step_to(self, place: _Place, k: int) -> _Place:
         if not self.is_constant:
@@ -90,6 +91,6 @@ class Walk:
         return _Place(k, {NO_ROWS: moments})
 
 
-def _tidied(moments: StateMoments) -> StateMoments:
+def _tidied(moments: ExactStateMoments) -> ExactStateMoments:
     """Cancel only where that keeps the degrees down: elsewhere it costs more than the step."""
     return moments if moments.second.ring.is_free else moments.reduced()

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 from sympy.functions.combinatorial.numbers import stirling
 
 from .errors import InputError, NoExactAnswerError
-from .numbers import Floats, Numbers, as_float, exact_number, positive_number, whole_or_symbol
+from .numbers import ArrayField, Floats, Numbers, as_float, exact_number, positive_number, whole_or_symbol
 
 Entry = tuple[int, int]
 Powers = Mapping[Entry, int]
@@ -112,7 +113,7 @@ class _DenseLaw(Law):
 class Bernoulli(_DiagonalLaw):
     """A diagonal of independent 0/1 entries, each 1 with probability p, or p[i] if p is a list."""
 
-    p: Any
+    p: sp.Expr | Numbers
 
     binary = independent = True
 
@@ -137,7 +138,7 @@ class Bernoulli(_DiagonalLaw):
 class BernoulliEntries(_DenseLaw):
     """A full matrix of independent 0/1 entries, each 1 with probability p, or p[j] in column j if p is a list."""
 
-    p: Any
+    p: sp.Expr | Numbers
 
     binary = True
 
@@ -162,7 +163,7 @@ class BernoulliEntries(_DenseLaw):
 class Normal(_DenseLaw):
     """A full matrix of independent normal entries with mean zero and standard deviation sigma."""
 
-    sigma: Any = 1
+    sigma: sp.Expr = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "sigma", positive_number(self.sigma, "sigma", or_zero=True))
@@ -279,8 +280,8 @@ class Shuffle(_Batch):
 class OneOf(Law):
     """A diagonal with one nonzero entry: place i has probability `probabilities[i]` and then holds `weights[i]`."""
 
-    probabilities: Any
-    weights: Any
+    probabilities: ArrayField
+    weights: ArrayField
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "probabilities", distribution(self.probabilities))
@@ -309,8 +310,8 @@ class OneOf(Law):
 class Finite(Law):
     """One of the matrices `outcomes`, with the given probabilities, or else equal ones."""
 
-    outcomes: Any
-    probabilities: Any = None
+    outcomes: Sequence[ArrayField]
+    probabilities: ArrayField = None
 
     diagonal = False
 
@@ -353,6 +354,6 @@ def distribution(values: object) -> Numbers:
     return given.map(shares, given.name, given.shape)
 
 
-def shares(values: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def shares(values: NDArray[Any]) -> NDArray[Any]:
     """Return each value's share of their sum."""
     return np.asarray(values / values.sum())

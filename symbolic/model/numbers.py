@@ -6,11 +6,11 @@ import math
 import numbers
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from .errors import InputError, LimitError
 
 Floats = NDArray[np.float64]
+_Axis = int | slice | Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+Index = _Axis | tuple[_Axis, ...]
 
 # Fraction would spend minutes on writing out the digits of "1e999999999".
 _HUGE_EXPONENT = re.compile(r"[eE][-+]?[0_]*[1-9][\d_]{4,}")
@@ -160,7 +162,19 @@ class Numbers:
 
     def map(self, function: Callable[[NDArray[Any]], NDArray[Any]], name: str, shape: tuple[int, ...]) -> Numbers:
         """Return the numbers that `function` computes from these, in whichever view is asked for."""
-        return _Derived(self, function, name, shape)
+        # A schedule asks for the same norms and probabilities at every step.
+        if (mapped := self._mapped.get((function, name))) is None:
+            mapped = self._mapped[function, name] = _Derived(self, function, name, shape)
+        return mapped
+
+    @cached_property
+    def _mapped(self) -> dict[tuple[object, str], Numbers]:
+        return {}
+
+    @cached_property
+    def is_zero(self) -> bool:
+        """Whether every entry is zero."""
+        return all(extreme == 0 for extreme in self.extremes())
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Numbers:
         """Return these numbers with values for symbols."""
@@ -170,10 +184,14 @@ class Numbers:
             np.frompyfunc(lambda entry: entry.xreplace(values), 1, 1)(self.exact), self.name, len(self.shape)
         )
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # A pickle forgets that an array was read-only.
+        vars(self).update({name: _read_only(v) if isinstance(v, np.ndarray) else v for name, v in state.items()})
+
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Index) -> sp.Expr | NDArray[np.object_]:
         if not self.is_machine:
             return self.exact[index]
         return _exact_entries(np.asarray(self._given[index]), self.name)[()]
@@ -188,6 +206,10 @@ class Numbers:
         return (
             str(self.exact.tolist()) if np.prod(self.shape) <= 16 else f"<{' × '.join(map(str, self.shape))} numbers>"
         )
+
+
+ArrayField: TypeAlias = Numbers | sp.MatrixBase
+"""A field that takes an array in any form that `Numbers` reads, and holds it as Numbers."""
 
 
 class _Derived(Numbers):
@@ -249,7 +271,7 @@ def _checked_entries(array: NDArray[Any], name: str) -> NDArray[Any]:
         array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":
         array = _exact_entries(array, name)
-    elif not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    elif not np.isfinite(array).all():
         place = tuple(np.argwhere(~np.isfinite(array))[0])
         raise InputError(f"{_entry_name(name, place)} is {array[place]}. Remove or fill entries that are not finite.")
     elif array.dtype.kind == "f":

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from symbolic.model import Floats
 
 from .arguments import Buffers, GradientMethod, SchemeArrays
-from .compiling import inlined, part
+from .compiling import inlined, part, spliced
 from .gathered import GROUP, add_rows, join_runs, pick_batch, pick_kept, pick_one, split_runs
 from .normals import draw_normals
 from .randomness import draw_bits, draw_words
@@ -51,7 +51,7 @@ def _choice(rule: SchemeArrays, k: int) -> tuple[Floats, NDArray[np.intp], Float
     return rule.cumulative[law], rule.guide[law], rule.weights[row_for(k, len(rule.weights))]
 
 
-@inlined
+@spliced
 def _pick_rows(rule: SchemeArrays, buffers: Buffers, k: int, runs: int) -> int:
     """List the batch of each run, with its weight, and return its length."""
     batch = rule.batches[row_for(k, len(rule.batches))]
@@ -78,7 +78,7 @@ def _drop_inputs(
     apply_mask(rows, rows[:d], bits[done % PACK * d :])
 
 
-@part
+@spliced
 def _row_by_row_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int
 ) -> None:
@@ -92,7 +92,7 @@ def _row_by_row_gradient(
             done += 1
 
 
-@part
+@spliced
 def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, response: Floats, k: int) -> None:
     """Sum over rows z^T R, with the labels z . response, for standard normal z.
 
@@ -117,7 +117,7 @@ def _gaussian_gradient(rule: SchemeArrays, buffers: Buffers, point: Floats, resp
         times_transposed_triangle(buffers.gradient, rule.table, gradient)
 
 
-@inlined
+@spliced
 def _gathered_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, kept: Words, k: int, runs: int
 ) -> None:
@@ -146,7 +146,7 @@ def _gathered_gradient(
     join_runs(buffers.gradient, buffers.sums, buffers.scales, runs)
 
 
-@inlined
+@spliced
 def find_gradient(
     rule: SchemeArrays, buffers: Buffers, point: Floats, noise: Floats, response: Floats, kept: Words, k: int, runs: int
 ) -> None:
