@@ -11,8 +11,7 @@ from symbolic.model import Floats
 
 _SHOWN_STEPS = 8
 _SHOWN_ENTRIES = 8
-_LEAST_SAMPLE = 100
-"""In a smaller sample, normal errors too would often look heavy-tailed."""
+_SQUARED_ROUNDING = 1e-28
 
 
 class _ReadOnlyArrays:
@@ -92,16 +91,18 @@ class Simulation(_ReadOnlyArrays):
     """The first recorded step at which a run was so far off that a mean or a variance overflowed float64."""
 
     @property
-    def heavy_tailed_from(self) -> int | None:
-        """The first recorded step at which, in effect, fewer than sqrt(runs) runs carry the mean of |e|^2.
+    def heavy_tailed(self) -> NDArray[np.bool_]:
+        """For each recorded step, whether so few runs carry the mean of |e|^2 that it is only a lower estimate.
 
-        Rarer runs, which the sample lacks, may then carry far more. From there on the squares are only lower estimates.
+        Rarer runs, which the sample lacks, may carry far more. That stays so if the few runs then die out too.
         """
+        mean, se, runs = self.squared_error, self.squared_error_se, self.runs
         with np.errstate(all="ignore"):
             # (sum x)^2 / sum x^2, which is m if m runs have one value and the others none.
-            effective_runs = self.runs / (1 + (self.runs - 1) * (self.squared_error_se / self.squared_error) ** 2)
-        few = (effective_runs < np.sqrt(self.runs)) & np.isfinite(self.squared_error_se) & (self.runs >= _LEAST_SAMPLE)
-        return int(self.k[few.argmax()]) if few.any() else None
+            effective_runs = runs / (1 + (runs - 1) * (se / mean) ** 2)
+            died_out = mean <= _SQUARED_ROUNDING * (self.target @ self.target + np.maximum.accumulate(mean))
+        few = (effective_runs < min(runs / 10, runs**0.75)) & np.isfinite(se)
+        return np.asarray(few | (np.logical_or.accumulate(few) & died_out & np.isfinite(mean)))
 
     @property
     def diverged(self) -> bool:
@@ -125,24 +126,20 @@ class Simulation(_ReadOnlyArrays):
         notes = []
         if self.from_least_squares:
             notes.append("No target is known for this scheme, so e is measured from least squares.")
-        if (first := self.heavy_tailed_from) is not None:
-            notes.append(f"From step {first} on, rare runs carry the means: the true ones may be far larger.")
+        if self.heavy_tailed[[i for i in _ends(len(self.k), _SHOWN_STEPS) if i is not None]].any():
+            notes.append("Where no error is given, rare runs carry the mean: the true one may be far larger.")
         if self.diverged:
             notes.append(f"Diverged: float64 overflowed by step {self.diverged_at}.")
         return notes
 
     def _cells(self) -> list[list[str]]:
         columns = (self.squared_error, self.squared_error_se), (self.excess_loss, self.excess_loss_se)
-        first = self.heavy_tailed_from
+        heavy = self.heavy_tailed
 
-        def cell(k: int, mean: float, error: float) -> str:
-            is_lower_estimate = first is not None and k >= first and np.isfinite(mean)
-            return f"≳ {mean:.2g}" if is_lower_estimate else _with_error(mean, error)
+        def cells(i: int) -> list[str]:
+            return [f"≳ {mean[i]:.2g}" if heavy[i] else _with_error(mean[i], se[i]) for mean, se in columns]
 
-        return [
-            ["…"] * 3 if i is None else [str(self.k[i]), *(cell(self.k[i], mean[i], se[i]) for mean, se in columns)]
-            for i in _ends(len(self.k), _SHOWN_STEPS)
-        ]
+        return [["…"] * 3 if i is None else [str(self.k[i]), *cells(i)] for i in _ends(len(self.k), _SHOWN_STEPS)]
 
 
 def _ends(count: int, shown: int) -> list[int | None]:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from numeric import estimate, simulate
+from numeric import estimate, max_step, simulate
 from symbolic import model
 from tests.enumeration import DropConnect
 from tests.numeric.simulation.support import assert_close, assert_same_bits
@@ -92,11 +92,21 @@ def test_a_mean_that_rare_runs_carry_is_shown_as_a_lower_estimate():
     # One row ends the error and the other triples it, so E|e|^2 = 4.5^k while every run of the sample soon has none.
     run = simulate([[1], [2]], [0, 0], model.SingleRow(), 1, steps=40, beta0=[1])
     assert run.squared_error[-1] == 0
-    assert run.heavy_tailed_from == 7
+    assert run.heavy_tailed.tolist() == [k >= 4 for k in run.k]
     assert "40     ≳ 0" in re.sub("(?<=40) +", "     ", repr(run))
     assert r"\gtrsim" in run._repr_latex_()
     for runs in (2, 100, 10**4):
-        assert simulate(X, y, model.Minibatch(0.5), 0.1, steps=200, runs=runs).heavy_tailed_from is None
+        assert not simulate(X, y, model.Minibatch(0.5), 0.1, steps=200, runs=runs).heavy_tailed.any()
+
+
+def test_tails_are_heavy_near_the_threshold_and_not_once_a_long_transient_is_over():
+    scheme = model.Minibatch(0.5)
+    threshold = max_step(X, scheme)
+    for seed in range(10):
+        assert simulate(X, y, scheme, 0.99 * threshold, steps=300, at=[], seed=seed).heavy_tailed[-1]
+    run = simulate(X, y, scheme, 0.7 * threshold, steps=300, beta0=[1e6, -1e6])
+    assert run.heavy_tailed.any()
+    assert not run.heavy_tailed[-1]
 
 
 def test_results_cannot_be_changed_and_can_be_pickled():
@@ -210,6 +220,7 @@ def test_a_subclass_never_inherits_a_kernel():
         ({"scheme": model.Minibatch(sp.Symbol("p"))}, "must be a number"),
         ({"scheme": lambda k: model.Momentum(model.Dropout(1), 0.5) if k else model.Dropout(1)}, "another state"),
         ({"scheme": lambda k: model.Averaged(model.Dropout(1)) if k else model.Dropout(1)}, "averaging at step 1"),
+        ({"scheme": lambda k: model.SingleRow("uniform", [1] * (2 if k == 4 else 3))}, "3 probabilities but 2 weights"),
         ({"runs": 10**13}, "past the limit"),
         ({"steps": 10**11, "at": []}, "past the limit"),
         ({"steps": 10**8}, r"fewer steps with at="),
