@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy as sp
 from flint import arb, fmpq
 
 from symbolic.model import (
+    Masks,
     Numbers,
     Scheme,
+    State,
     Wrapper,
+    changes_with_k,
     exact_number,
     layers,
     read_scheme,
     rounded_floats,
+    snapshot,
     substituted,
     with_settings,
 )
@@ -41,6 +45,15 @@ def to_sympy(numbers: Reals, name: str, values: dict[sp.Basic, Real]) -> Reals:
     return entries.reshape(numbers.shape)
 
 
+class _OneStep(Wrapper):
+    """The rule of one step of a scheme that changes with k, which no longer does."""
+
+    at = Scheme.at
+
+    def update(self, state: State, X: sp.MatrixExpr, y: sp.MatrixExpr, alpha: sp.Expr, masks: Masks) -> State:
+        return self.scheme.update(state, X, y, alpha, masks)
+
+
 @dataclass(frozen=True, eq=False)
 class ValuedScheme:
     """A scheme that is ready for one design, with the values of the symbols in its settings."""
@@ -49,27 +62,39 @@ class ValuedScheme:
     values: Mapping[sp.Basic, Real] = field(default_factory=dict)
     rounded: Mapping[sp.Rational, sp.Symbol] = field(default_factory=dict)
     """The symbol that is to stand for each long decimal in the step and its laws that came from a rounded float."""
+    enclose: Callable[[float], arb | None] = lambda _: None
+    """Gives the ball around what a rounded float may have meant, or None if it is exact after all."""
+    shape: tuple[int, ...] = ()
 
     @classmethod
     def on_design(
         cls, scheme: Scheme, values: Mapping[sp.Basic, Real], X: Reals, enclose: Callable[[float], arb | None]
     ) -> ValuedScheme:
-        """Fill in what the scheme takes from X. `enclose` gives a ball for each float that only seems rounded."""
+        """Fill in what the scheme takes from X."""
         known = dict(values)
         reads_design = any(
             type(layer).for_design not in (Scheme.for_design, Wrapper.for_design) for layer in layers(scheme)
         )
         design = Numbers(to_sympy(X, "entry of X", known) if reads_design else np.zeros(X.shape), "X", 2)
-        ready, rounded = read_scheme(scheme, design), {}
-        for place, number in enumerate(rounded_floats(ready, *X.shape)):
-            if (ball := enclose(number)) is not None:
-                symbol = rounded[exact_number(number, "A number")] = sp.Symbol(f"rounded {place}", real=True)
-                known[symbol] = ball
+        return cls(read_scheme(scheme, design), known, {}, enclose, X.shape)._unrounded()
+
+    def at(self, k: int) -> ValuedScheme:
+        """Return the rule of the step from k to k + 1. Its own `at` may have calculated it in floats."""
+        if not changes_with_k(self.scheme):
+            return self
+        return replace(self, scheme=_OneStep(snapshot(self.scheme.at(k))))._unrounded()
+
+    def _unrounded(self) -> ValuedScheme:
+        known, rounded = dict(self.values), dict(self.rounded)
+        for number in rounded_floats(self.scheme, *self.shape):
+            if (ball := self.enclose(number)) is not None:
+                symbol = sp.Symbol(f"rounded {len(rounded)}", real=True)
+                known[rounded.setdefault(exact_number(number, "A number"), symbol)] = ball
                 # Probabilities are divided by their sum and weights by those, which may add up four such errors.
                 spread = 4 * ball.rad() / abs(number)
                 known[_SPREAD] = arb(1, spread.max(arb(known.get(_SPREAD, 0)).rad()))
-        unrounded = cls(ready, known, rounded)
-        return cls(with_settings(ready, unrounded.with_symbols), known, rounded) if rounded else unrounded
+        marked = replace(self, values=known, rounded=rounded)
+        return replace(marked, scheme=with_settings(self.scheme, marked.with_symbols)) if rounded else self
 
     def with_symbols(self, setting: object) -> object:
         """Return a setting or a formula with symbols for what was rounded."""

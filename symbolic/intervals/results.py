@@ -2,37 +2,59 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq
 
 from symbolic import exact
-from symbolic.model import LinearModel, NoExactAnswerError, RandomStart
+from symbolic.model import (
+    Averaged,
+    LimitError,
+    LinearModel,
+    NoExactAnswerError,
+    PrecisionError,
+    RandomStart,
+    is_built_in,
+    layers,
+    period,
+)
 
-from . import balls
-from .balls import Real
-from .matrices import Reals, mapped
+from . import balls, matrices, spectra
+from .balls import ONE, DomainError, Real
+from .matrices import Reals
+from .moments import IntervalMoments
+from .paths import expected_norm
 from .problem import IntervalProblem, ValuedScheme, to_sympy
 from .work import WorkBudget
 
+Result = TypeVar("Result")
 
-def _exactly(numbers):
+_QUICK_WORK = 300_000
+"""Up to this many operations the exact route comes first. Above it, it is left for what intervals cannot do."""
+_MOST_VARYING_STEPS = 12
+_TIMELESS = 30
+"""How many steps a limit or a threshold costs as much as."""
+
+
+def _exactly(numbers: Reals | Real) -> object:
     return to_sympy(np.asarray(numbers, dtype=object), "", {})[()]
 
 
 class CertifiedMoments:
-    """The moments of a problem as arrays of fractions and balls."""
+    """The moments of a problem as arrays of fractions and balls, within a budget of work."""
 
     def __init__(self, problem: IntervalProblem, budget: WorkBudget) -> None:
         self.problem, self._budget = problem, budget
         self.only_bounded = False
+        """Whether an E|e_k| had to be enclosed between bounds that more digits do not bring together."""
 
     @cached_property
     def _exact(self) -> exact.ExactMoments:
         problem = self.problem
-        y = _exactly(problem.response)
-        start = _exactly(problem.beta0)
+        y, start = _exactly(problem.response), _exactly(problem.beta0)
         return exact.moments(
             _exactly(problem.X),
             y if problem.sigma is None else LinearModel(y, _exactly(problem.sigma)),
@@ -41,31 +63,98 @@ class CertifiedMoments:
             start if problem.start_covariance is None else RandomStart(start, _exactly(problem.start_covariance)),
         )
 
+    @cached_property
+    def _intervals(self) -> IntervalMoments:
+        return IntervalMoments(self.problem, self._budget)
+
     def moment(self, name: str, argument: int | Reals | None = None) -> Reals:
-        """Return the attribute `name` of `ExactMoments`, at a step or on a matrix if it takes one."""
-        self._budget.spend(10_000)
-        first, alpha = self.problem.step(0)
-        if (
-            not (self.problem.has_rational_data and first.is_rational and isinstance(alpha, fmpq))
-            or name == "expected_norm"
-            or (isinstance(argument, int) and argument > 2000)
-        ):
-            raise NoExactAnswerError("this needs intervals")
-        found = getattr(self._exact, name)
-        if callable(found):
+        """Return "expected_norm" or a moment of `ExactMoments`, at a step or on a matrix if it takes one."""
+        if name == "expected_norm" and isinstance(argument, int):
+            return np.array(self._expected_norm(argument))
+        arguments = () if argument is None else (argument,)
+
+        def in_fractions() -> Reals:
+            found = getattr(self._exact, name)
             found = (
-                found() if argument is None else found(argument if isinstance(argument, int) else _exactly(argument))
+                found(*(one if isinstance(one, int) else _exactly(one) for one in arguments))
+                if callable(found)
+                else found
             )
-        entries = mapped(
-            lambda entry: balls.tidied(balls.from_sympy(entry, {})), np.array(found.tolist(), dtype=object)
+            entries = matrices.mapped(lambda entry: balls.from_sympy(entry, {}), np.array(found.tolist(), dtype=object))
+            return entries[:, 0] if name in ("target", "mean") else entries
+
+        k = argument if isinstance(argument, int) else None if "limit" in name or name == "fixed_point" else 0
+        is_rational = not isinstance(argument, np.ndarray) or matrices.is_rational(argument)
+        work = self._exact_work(k) if is_rational else None
+        found = self._either(work, in_fractions, lambda: getattr(self._intervals, name)(*arguments))
+        return matrices.mapped(balls.tidied, found)
+
+    def threshold(self) -> Real:
+        """Return the mean-square threshold of the problem's scheme on its design."""
+
+        def in_fractions() -> Real:
+            root = exact.threshold(_exactly(self.problem.X), self.problem.step(0)[0].exactly())
+            if not root.is_finite:
+                raise DomainError("its threshold is infinite")
+            return root.ball() if root.rational is None else balls.from_sympy(root.rational, {})
+
+        work = self._exact_work(None)
+        steps = period(self.problem.step(0)[0].scheme, *self.problem.X.shape)
+        return self._either(work and work * steps**2, in_fractions, lambda: self._intervals.long_run.threshold())
+
+    def _either(self, work: float | None, in_fractions: Callable[[], Result], in_balls: Callable[[], Result]) -> Result:
+        if work is None or work > _QUICK_WORK:
+            try:
+                return in_balls()
+            except (NoExactAnswerError, LimitError, PrecisionError):
+                if work is None or not self._budget.allows(work):
+                    raise
+        self._budget.spend(work)
+        try:
+            return in_fractions()
+        except LimitError:
+            return in_balls()
+
+    def _exact_work(self, k: int | None) -> float | None:
+        """Return about what the exact route needs for step k, or else a limit; None if it has to do with a ball."""
+        problem, (n, d) = self.problem, self.problem.X.shape
+        scheme, alpha = problem.step(0)
+        varies = problem.scheduled or any(type(layer) is Averaged for layer in layers(scheme.scheme))
+        varies = varies or scheme.at(0) is not scheme
+        if not problem.has_rational_data or (varies and (k or 0) > _MOST_VARYING_STEPS):
+            return None
+        for step in range(max(1, k or 0) if varies else 1):
+            scheme, alpha = problem.step(step)
+            if not (
+                isinstance(alpha, fmpq) and (scheme if is_built_in(scheme.scheme) else scheme.at(step)).is_rational
+            ):
+                return None
+        size = d * len(layers(scheme.scheme))
+        entries, steps = size * (size + 1) / 2, period(scheme.scheme, n, d)
+        bits = max(number.height_bits() for number in (alpha, *problem.X.flat))
+        products = n + (n * d) ** 2 / 8 * (len(scheme.scheme.masks(n, d)) > 1) + d**2
+        setting_up = (3000 + products * size**2 * (size + n * (problem.sigma is not None))) * 2.0 ** min(
+            n * (steps > 1), 99
         )
-        return entries[:, 0] if name in ("target", "mean") else entries
+        if k is None:
+            return float(setting_up + entries**4 * bits * steps / 8)
+        return float(setting_up * (1 + k * varies) + entries**2 * min(k, 10**18) ** 2 * (bits + 4) / 8)
+
+    def _expected_norm(self, k: int) -> Real:
+        dynamics = self._intervals.dynamics
+        if dynamics.is_constant and dynamics.sources.count == 1 == dynamics.first.outcome_count() == len(
+            dynamics.first.batches
+        ):
+            return spectra.norm(self.moment("mean", k))
+        if (summed := expected_norm(dynamics, k)) is not None:
+            return summed
+        self.only_bounded = True
+        return balls.between(
+            spectra.norm(self.moment("mean", k)), balls.square_root(np.trace(self.moment("second_moment", k)))
+        )
 
 
 def threshold(X: Reals, scheme: ValuedScheme, budget: WorkBudget) -> Real:
-    """Return the mean-square threshold."""
-    budget.spend(100_000)
-    root = exact.threshold(_exactly(X), scheme.exactly())
-    if not root.is_finite:
-        raise balls.DomainError("its threshold is infinite")
-    return root.ball() if root.rational is None else balls.from_sympy(root.rational, {})
+    """Return the step size below which the second moment converges from every start."""
+    n, d = X.shape
+    return CertifiedMoments(IntervalProblem(X, matrices.zeros(n), scheme, ONE, matrices.zeros(d)), budget).threshold()

@@ -71,6 +71,20 @@ def spectral_radius(matrix: Reals) -> Real:
     return balls.greatest(abs(root) if isinstance(root, acb) else balls.magnitude(root) for root in roots)
 
 
+def is_positive_definite(matrix: Reals) -> bool | None:
+    """Return whether a symmetric matrix is positive definite, or None if intervals cannot tell."""
+    if not all(entry > 0 for entry in matrix.diagonal()):
+        return False if any(entry <= 0 for entry in matrix.diagonal()) else None
+    for block in _blocks(matrix):
+        # Gaussian elimination meets only positive pivots exactly if it is.
+        rest = block if len(block) <= _HIGHEST_DEGREE else block * arb(1)
+        while len(rest) > 1 and rest[0, 0] > 0:
+            rest = rest[1:, 1:] - np.outer(rest[0, 1:] / rest[0, 0], rest[0, 1:])
+        if not rest[0, 0] > 0:
+            return False if rest[0, 0] <= 0 else None
+    return True
+
+
 def squared_norm(array: Reals) -> Real:
     """Return the square of the Euclidean norm of a vector, or of the spectral norm of a matrix."""
     if array.ndim == 1 or 1 in array.shape:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import cache, partial
 from typing import TypeVar
 
@@ -123,7 +124,7 @@ class _Schemes:
                 template.filled(settings), {}, self._X, partial(self._enclosed, given)
             )
         ready = self._ready[key]
-        return ValuedScheme(ready.scheme, {**ready.values, **values}, ready.rounded)
+        return replace(ready, values={**ready.values, **values})
 
     def _enclosed(self, given: set[sp.Rational], number: float) -> arb | None:
         if exact_number(number, "A number") in given:

@@ -1,0 +1,140 @@
+"""The steps of a run on z = (state - its target, w), followed by the sum of the errors if the run averages them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from symbolic.model import Averaged, GradientDescent, NoExactAnswerError, changes_with_k, snapshot
+
+from . import matrices
+from .balls import ONE, ZERO, Values
+from .matrices import Reals
+from .operators import RandomStep
+from .problem import IntervalProblem, ValuedScheme
+from .random_matrices import RandomMatrix, fixed, scaled, transposed
+from .rules import selection
+from .steps import Batch, Rule, RuleCache
+from .target import FixedPoint, fixed_point
+from .tensors import Places, SparseArray
+from .work import WorkBudget
+
+_KEEPS_SUM = sp.Dummy("keeps_sum")
+"""0 before a tail average starts, and 1 from then on."""
+
+
+class Dynamics:
+    """One problem's steps, measured from the target so that small errors keep their digits."""
+
+    def __init__(self, problem: IntervalProblem, budget: WorkBudget) -> None:
+        self.budget, self._rules = budget, RuleCache(problem, budget)
+        self.sources, self.d = self._rules.sources, problem.X.shape[1]
+        self.average_from: int | None = None
+        if isinstance(scheme := problem.scheme, ValuedScheme) and type(scheme.scheme) is Averaged:
+            self.average_from = scheme.scheme.start
+            problem = replace(problem, scheme=replace(scheme, scheme=scheme.scheme.scheme))
+        self.problem = problem
+        self.is_constant = not problem.scheduled and not changes_with_k(problem.step(0)[0].scheme)
+        self._at: dict[int, tuple[Rule, Values]] = {}
+        self._steps: dict[Hashable, RandomStep] = {}
+        self.first = self.rule_at(0)[0]
+        self.state_size = self.first.state_size
+        self.size = self.state_size + self.sources.count
+
+    def rule_at(self, k: int) -> tuple[Rule, Values]:
+        """Return the rule that leads from k to k + 1, and the values of its symbols."""
+        step = 0 if self.is_constant else k
+        if step not in self._at:
+            scheme, alpha = self.problem.step(step)
+            self._at[step] = self._rules.rule(scheme.at(step), alpha)
+            if self._at[step][0].state_size != self._at[0][0].state_size:
+                raise NoExactAnswerError(f"At k = {k} the scheme changes the size of its state.")
+        rule, values = self._at[step]
+        return rule, values if self.average_from is None else {
+            **values,
+            _KEEPS_SUM: ONE if k >= self.average_from else ZERO,
+        }
+
+    def constant_until(self, k: int) -> float:
+        """Return the first step after k that may differ from it."""
+        if not self.is_constant:
+            return k + 1
+        return self.average_from if self.average_from is not None and k < self.average_from else math.inf
+
+    @cached_property
+    def target(self) -> FixedPoint:
+        """The target of the state. A scheme that is given as a function of k has none, so least squares stands in."""
+        scheme, alpha = self.problem.scheme, self.problem.alpha
+        steady = ValuedScheme(GradientDescent()) if callable(scheme) else scheme
+        if steady.scheme.steady is not steady.scheme:
+            steady = replace(steady, scheme=snapshot(steady.scheme.steady))
+        found = fixed_point(*self._rules.rule(steady, ONE if callable(alpha) else alpha))
+        if len(found.point) == self.state_size:
+            return found
+        return FixedPoint(
+            np.vstack([found.point[: self.d], matrices.zeros(self.state_size - self.d, self.sources.count)])
+        )
+
+    def start(self, averaged: bool) -> Reals:
+        """Return the matrix that takes w to the first z."""
+        error = self.first.start() - self.target.point
+        return np.vstack([error, matrices.identity(self.sources.count), error[: self.d * averaged]])
+
+    def kinds(self, averaged: bool) -> Places:
+        """Return for each entry of z whether it belongs to the state (0), to w (1) or to the sum (2)."""
+        return np.repeat(np.arange(3), [self.state_size, self.sources.count, self.d * averaged])
+
+    def step(self, rule: Rule, batch: Batch, averaged: bool = False, projected: bool = False) -> RandomStep:
+        """Return a step. If `projected`, it drops the resting directions before and after."""
+        key = rule, batch, averaged, projected
+        if key not in self._steps:
+            step, algebra = rule.step(batch), self._rules.algebra
+            outer, inner = self._frames[projected]
+            branches = [(chance, algebra.product(outer, matrix, inner)) for chance, matrix in step.branches]
+            if averaged:
+                branches = [(chance, self._with_sum(matrix)) for chance, matrix in branches]
+            self._steps[key] = RandomStep(branches, step.laws, self.size + self.d * averaged, self.budget)
+        return self._steps[key]
+
+    def _square(self, state: Reals, w: Reals | None = None) -> RandomMatrix:
+        """Return the matrix on z that has these blocks in the rows of the state, and leaves w alone if it is given."""
+        top = SparseArray.of(state if w is None else np.hstack([state, w]))
+        rest = np.arange(self.state_size, self.state_size if w is None else self.size)
+        shape = self.size, self.size
+        return fixed(
+            SparseArray.total(shape, [(ONE, replace(top, shape=shape)), (ONE, SparseArray.ones(shape, rest, rest))])
+        )
+
+    @cached_property
+    def _frames(self) -> dict[bool, tuple[RandomMatrix, RandomMatrix]]:
+        """What takes (state, w) to z and back, without and with the projection."""
+        point, unit = self.target.point, matrices.identity(self.state_size)
+        frames = {False: (self._square(unit, -point), self._square(unit, point))}
+        if self.target.resting is not None:
+            moving = unit - self.target.resting
+            frames[True] = self._square(moving, -matrices.product(moving, point)), self._square(moving, point)
+        return frames
+
+    def _with_sum(self, matrix: RandomMatrix) -> RandomMatrix:
+        algebra, total = self._rules.algebra, self.size + self.d
+        inner = fixed(selection(range(self.size), total))
+        copied = SparseArray.ones((total, self.size), np.arange(total), np.arange(total) % self.size)
+        kept = fixed(SparseArray.ones((total, total), *[np.arange(self.size, total)] * 2), _KEEPS_SUM)
+        return algebra.sum(algebra.product(fixed(copied), matrix, inner), kept)
+
+    def leaves_resting(self, rule: Rule, side: str) -> bool:
+        """Return whether no draw moves the state along the resting directions ("into"), or depends on them ("from")."""
+        if self.target.resting is None:
+            return False
+        algebra, resting = self._rules.algebra, self._square(self.target.resting)
+        for batch in rule.all_batches():
+            for _, matrix in self.step(rule, batch).branches:
+                moved = algebra.product(resting, matrix if side == "into" else transposed(matrix))
+                if algebra.sum(moved, scaled(resting, -sp.S.One)):
+                    return False
+        return True

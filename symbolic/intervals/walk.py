@@ -1,0 +1,222 @@
+"""A first or second moment of z at any step: directly at first, and later on classes of its entries, by squaring."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import sympy as sp
+from flint import arb_mat
+
+from symbolic.model import NoExactAnswerError
+
+from . import matrices
+from .balls import Values, from_sympy
+from .dynamics import Dynamics
+from .lumping import Lumping, as_list
+from .matrices import Reals
+from .operators import Order, RandomStep, evaluated, mirrored
+from .steps import Batch, Rule, UsedRows
+from .tensors import SparseArray, matrix_product
+from .work import CALL, IN_FLINT
+
+_DIRECT_STEPS = 4
+"""Finding the classes costs more than so many steps on all entries."""
+_MOST_DENSE = 150
+"""Classes, for steps that are taken one by one as FLINT's matrices."""
+_STEPS_TO_PROJECT = 30
+"""From here on, what rounding leaves in a resting direction might drown what decays."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    """The moment at step k, split by the rows that the epoch has used, and where in which kind of epoch that is."""
+
+    k: int
+    given_rows: dict[UsedRows, arb_mat]
+    position: int = 0
+
+
+class LumpedSteps:
+    """The steps of a run as matrices on the classes of the entries of one moment."""
+
+    def __init__(self, dynamics: Dynamics, start: SparseArray, rules: Iterable[Rule], projected: bool) -> None:
+        self._dynamics, self._budget, self.rules = dynamics, dynamics.budget, set(rules)
+        self._averaged, self.projected = start.shape[0] > dynamics.size, projected
+        steps = [self._step(rule, batch) for rule in self.rules for batch in rule.all_batches()]
+        self.lumping = Lumping.find(start, steps, dynamics.kinds(self._averaged))
+        self.start, self._shape = self.lumping.lumped(start), (self.lumping.count,) * 2
+        self._dense: dict[tuple[Rule, Batch], list[tuple[sp.Expr, arb_mat]]] = {}
+
+    def _step(self, rule: Rule, batch: Batch) -> RandomStep:
+        return self._dynamics.step(rule, batch, self._averaged, self.projected)
+
+    def matrix(self, rule: Rule, values: Values, batch: Batch = None) -> SparseArray:
+        """Return the matrix of one step."""
+        return evaluated(self.lumping.map_of(self._step(rule, batch)), self._shape, values, self._budget)
+
+    def cycle(self, rule: Rule, values: Values) -> SparseArray:
+        """Return the matrix of one step, or of a whole shuffled epoch."""
+        if not rule.shuffle:
+            return self.matrix(rule, values)
+        carried, known = {(): _balls(matrices.identity(self._shape[0]))}, dict[Batch, arb_mat]()
+
+        def apply(batch: Batch, before: arb_mat) -> arb_mat:
+            if batch not in known:
+                known[batch] = _balls(self.matrix(rule, values, batch).dense())
+            return known[batch] * before
+
+        for position in range(len(rule.batches)):
+            carried = self._mixed(carried, rule, position, apply)
+        return SparseArray.of(matrices.from_flint(carried[()]))
+
+    def advanced(self, place: _Place, rule: Rule, values: Values) -> _Place:
+        """Return the place one step on."""
+
+        def apply(batch: Batch, before: arb_mat) -> arb_mat:
+            if self._shape[0] > _MOST_DENSE:
+                column = SparseArray.of(matrices.from_flint(before))
+                return _balls(matrix_product(self.matrix(rule, values, batch), column, self._budget).dense())
+            if (rule, batch) not in self._dense:
+                parts = self.lumping.map_of(self._step(rule, batch))
+                self._dense[rule, batch] = [(weight, _balls(part.dense())) for weight, part in parts.items()]
+            parts_in_balls = self._dense[rule, batch]
+            self._budget.spend(len(parts_in_balls) * (2 * CALL + 3 * self._shape[0] ** 2 / IN_FLINT))
+            # The matrix comes first: its terms cancel, and their errors would add up if each met the vector.
+            terms = (part * from_sympy(weight, values) for weight, part in parts_in_balls)
+            return sum(terms, arb_mat(*self._shape)) * before
+
+        given_rows = self._mixed(place.given_rows, rule, place.position, apply)
+        return _Place(place.k + 1, given_rows, (place.position + 1) % len(rule.batches))
+
+    def _mixed(
+        self, carried: dict[UsedRows, arb_mat], rule: Rule, position: int, apply: Callable[[Batch, arb_mat], arb_mat]
+    ) -> dict[UsedRows, arb_mat]:
+        """Take one step from each set of used rows. What is carried includes the probability of that set."""
+        arrived: dict[UsedRows, arb_mat] = {}
+        for used, before in carried.items():
+            for chance, batch, after in rule.next_batches(used, position):
+                if rule.shuffle:
+                    self._budget.spend(2 * CALL + len(used) + self._shape[0] ** 2 * before.ncols() / IN_FLINT)
+                image = apply(batch, before) * chance
+                arrived[after] = arrived[after] + image if after in arrived else image
+        return arrived
+
+
+def _balls(matrix: Reals) -> arb_mat:
+    return arb_mat(*matrix.shape, matrix.ravel().tolist())
+
+
+class Walk:
+    """Goes to any step from the last one that was asked for, or else from the start."""
+
+    def __init__(self, dynamics: Dynamics, order: Order) -> None:
+        self._dynamics, self._order, self._budget = dynamics, order, dynamics.budget
+        self._averaged = dynamics.average_from is not None
+        start = dynamics.start(self._averaged)
+        if order == 1:
+            self._early = [SparseArray.of(start[:, 0])]
+        else:
+            sparse = SparseArray.of(start)
+            spread = matrix_product(sparse, SparseArray.of(dynamics.sources.spread), self._budget)
+            transpose = SparseArray(start.shape[::-1], sparse.places[::-1], sparse.values)
+            self._early = [matrix_product(spread, transpose, self._budget)]
+        self._lumped: LumpedSteps | None = None
+        self._rules: dict[Rule, None] = {}
+        self._listed = 0
+        self._place: _Place | None = None
+        self._powers: dict[float, list[SparseArray]] = {}
+
+    def at(self, k: int) -> SparseArray:
+        """Return E[z] or E[z z^T] after k steps."""
+        dynamics = self._dynamics
+        self._budget.spend(0 if dynamics.is_constant else CALL * max(0, min(k, 10**18) - self._listed))
+        while self._listed < (min(k, 1) if dynamics.is_constant else k):
+            self._rules[dynamics.rule_at(self._listed)[0]] = None
+            self._listed += 1
+        is_shuffled = any(rule.shuffle for rule in self._rules)
+        if is_shuffled and len({(rule.shuffle and rule.shuffle[1], str(rule.row_kinds)) for rule in self._rules}) > 1:
+            raise NoExactAnswerError("The scheme changes its shuffled batches.")
+        if k == 0 or (k <= _DIRECT_STEPS and not is_shuffled):
+            return self._directly(k)
+        lumped = self._lumped_for(k)
+        if not lumped.lumping.count:
+            return self._early[0]
+        place = self._place if self._place and self._place.k <= k else _Place(0, {(): _balls(lumped.start[:, None])})
+        if dynamics.is_constant and not is_shuffled and place.k < k - _DIRECT_STEPS**2:
+            # From the start the values are still fractions, and what is exactly zero stays so.
+            vector, reached = SparseArray.of(lumped.start), 0
+            while reached < k:
+                steps = int(min(k, dynamics.constant_until(reached))) - reached
+                vector, reached = self._repeated(lumped, reached, steps, vector), reached + steps
+            self._place = _Place(k, {(): _balls(vector.dense()[:, None])})
+            return lumped.lumping.spread(vector.dense())
+        self._place = self._walked(lumped, place, k)
+        first, *others = self._place.given_rows.values()
+        return lumped.lumping.spread(matrices.from_flint(sum(others, first))[:, 0])
+
+    def _walked(self, lumped: LumpedSteps, place: _Place, k: int) -> _Place:
+        while place.k < k:
+            rule, values = self._dynamics.rule_at(place.k)
+            cycles = int(min(k, self._dynamics.constant_until(place.k)) - place.k) // len(rule.batches)
+            if place.position or cycles < 3 or not rule.shuffle:
+                place = lumped.advanced(place, rule, values)
+                continue
+            vector = self._repeated(lumped, place.k, cycles, SparseArray.of(matrices.from_flint(place.given_rows[()])))
+            place = _Place(place.k + cycles * len(rule.batches), {(): _balls(vector.dense())})
+        return place
+
+    def _repeated(self, lumped: LumpedSteps, k: int, cycles: int, vector: SparseArray) -> SparseArray:
+        """Return the vector after so many equal steps or epochs from k on."""
+        until = self._dynamics.constant_until(k)
+        if until not in self._powers:
+            self._powers[until] = [lumped.cycle(*self._dynamics.rule_at(k))]
+        powers = self._powers[until]
+        for doublings in range(cycles.bit_length()):
+            if doublings == len(powers):
+                left = cycles >> (doublings - 1) & ~1
+                # Once few applications of the last power are left, they cost less than squaring it.
+                if left <= len(powers[-1].values) / (2 * vector.shape[0]):
+                    for _ in range(left):
+                        vector = matrix_product(powers[-1], vector, self._budget).tidied()
+                    break
+                powers.append(matrix_product(powers[-1], powers[-1], self._budget).tidied())
+            if cycles >> doublings & 1:
+                vector = matrix_product(powers[doublings], vector, self._budget).tidied()
+        return vector
+
+    def _lumped_for(self, k: int) -> LumpedSteps:
+        dynamics, known = self._dynamics, self._lumped
+        if known is not None and known.rules >= self._rules.keys() and (known.projected or k < _STEPS_TO_PROJECT):
+            return known
+        projected = k >= _STEPS_TO_PROJECT and self._starts_off_resting()
+        projected = projected and all(dynamics.leaves_resting(rule, "into") for rule in self._rules)
+        if (
+            known is None
+            or known.projected != projected
+            or not (known.lumping.is_complete or known.rules >= self._rules.keys())
+        ):
+            known = self._lumped = LumpedSteps(dynamics, self._early[0], self._rules, projected)
+            self._place, self._powers = None, {}
+        return known
+
+    def _starts_off_resting(self) -> bool:
+        dynamics = self._dynamics
+        if (resting := dynamics.target.resting) is None:
+            return False
+        return bool(matrices.is_zero(matrices.product(resting, dynamics.start(False)[: len(resting)])).all())
+
+    def _directly(self, k: int) -> SparseArray:
+        while len(self._early) <= k:
+            rule, values = self._dynamics.rule_at(len(self._early) - 1)
+            step = self._dynamics.step(rule, None, self._averaged)
+            self._early.append(stepped(step, self._early[-1], values))
+        return self._early[k]
+
+
+def stepped(step: RandomStep, moment: SparseArray, values: Values) -> SparseArray:
+    """Return a moment after one step."""
+    listed = as_list(moment)
+    image = evaluated(step.applied(1 if len(moment.shape) == 1 else 2, listed), listed.shape, values, step.budget)
+    image = SparseArray(moment.shape, image.places[:-1], image.values)
+    return image if len(moment.shape) == 1 else mirrored(image)
