@@ -21,6 +21,7 @@ from numeric.analytic.linalg.arrays import Array, Scalar, dot, to_floats
 from numeric.analytic.step.system import System
 from symbolic.model import Floats
 
+from . import stationary
 from .scan import StabilityScan
 
 _MAX_SMALL_STATE = 16
@@ -64,11 +65,24 @@ class _WindowSearch:
         self._scan, self._arithmetic, self._crosses = scan, scan.arithmetic, crossing is not None
         self._end = _FARTHEST if crossing is None else float(to_floats(crossing / scan.stable))
         self._natural = min(float(to_floats(guess / scan.stable)), 1)
-        self._solution: Callable[[float], Array] = cache(lambda share: scan.lyapunov_solution(scan.stable * share))
+        self._solution: Callable[[float], Array] = cache(
+            lambda share: stationary.lyapunov_solution(self._system(share), scan.source)
+        )
         self._certificates = 0
 
     def _system(self, share: float) -> System:
-        return self._scan.system_at(self._scan.stable * float(share))
+        """Return the step with a trace of damping, for modes so slow that rounding would decide their stability.
+
+        A window that this closes leaves a sharp dip, which is then followed without damping.
+        """
+        # It all but vanishes at the crossing, which it must not move.
+        size = share / self._end * (1.001 - min(share / self._end, 1)) if self._crosses else min(share, 1)
+        damping = self._arithmetic.one * float(size) / 2 ** (3 * self._arithmetic.bits // 5)
+        return self._scan.system_at(self._scan.stable * float(share)).scaled(-damping)
+
+    def _is_stable(self, share: float) -> bool:
+        solution = self._solution(share)
+        return solution is not None and self._arithmetic.is_definite(solution)
 
     def first_unstable(self) -> tuple[Scalar | None, bool]:
         """Return an unstable step size if there is one, and whether the radius only touches 1 there."""
@@ -83,7 +97,7 @@ class _WindowSearch:
                     continue
                 if radius < _CLOSE * centre and (dip := self._bottom_of_dip(centre, radius)):
                     return dip
-                if not self._scan.probe(self._scan.stable * centre).stable:
+                if not self._is_stable(centre):
                     return self._scan.stable * centre, False
         return None, False
 
@@ -122,7 +136,7 @@ class _WindowSearch:
         if self._certificates > _MAX_CERTIFICATES:
             raise krylov.Stalled
         for share in shares:
-            if (solution := self._solution(share)) is None or not self._arithmetic.is_definite(solution):
+            if not self._is_stable(share):
                 yield Suspect(share, math.inf)
                 return
         if self._is_certified(shares):

@@ -73,6 +73,15 @@ def test_a_window_of_a_large_state():
     assert numeric.max_step(X, TwoSteps(sp.Rational(583, 100)), checked=False) == pytest.approx(first, rel=1e-9)
 
 
+def test_columns_that_are_dependent_but_for_seven_digits(either_method):
+    class Own(model.Minibatch):
+        pass
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 4)) * np.geomspace(1, 1e-7, 4) @ np.linalg.qr(rng.normal(size=(4, 4)))[0]
+    assert numeric.max_step(X, Own(0.3)) == pytest.approx(numeric.max_step(X, model.Minibatch(0.3)), rel=1e-9)
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_random_instances_have_the_exact_threshold(seed):
     rng = np.random.default_rng(seed)
