@@ -12,8 +12,8 @@ from symbolic.model import Floats
 
 Indices = NDArray[np.int64]
 
-_BLAS_FROM = 400
-"""The entries of a batch from which a call of BLAS beats plain loops."""
+_LONGEST_LOOP = 16
+"""Up to so many coordinates, plain loops beat a call of BLAS on a single row."""
 _LARGEST_RESIDUAL = 1e12
 
 
@@ -37,53 +37,45 @@ def apply_batches(
 
     A map sends (state, 1) to the state, and is held without `shift` times the identity in its first d rows.
     `coefficients` has each coordinate's step size, decay and decoupled shrinkage; offsets[j] is added to its gradient.
-    The last three arguments are buffers, and the first of them gives the batch size.
+    The last three arguments are buffers of zeros, and the first of them gives the batch size.
     """
     size, d = batch.shape
-    last = maps.shape[2] - 1
+    last, uses_blas = maps.shape[2] - 1, size > 1 or d > _LONGEST_LOOP
     for j in range(len(maps)):
         state = maps[j]
         for first in range(bounds[j, 0], bounds[j, 1], size):
             for b in range(size):
-                row = rows[first + b]
                 for i in range(d):
-                    batch[b, i] = table[row, i]
-            if size > 1 and size * d >= _BLAS_FROM:
+                    batch[b, i] = table[rows[first + b], i]
+            if uses_blas:
                 np.dot(batch, state[:d], residuals)
-            else:
-                for b in range(size):
-                    for c in range(last + 1):
-                        residuals[b, c] = 0
-                    for i in range(d):
-                        entry = batch[b, i]
-                        for c in range(last + 1):
-                            residuals[b, c] += entry * state[i, c]
             for b in range(size):
+                if not uses_blas:
+                    for c in range(last + 1):
+                        total = 0.0
+                        for i in range(d):
+                            total += batch[b, i] * state[i, c]
+                        residuals[b, c] = total
                 for i in range(d):
                     residuals[b, i] += shift * batch[b, i]
                 residuals[b, last] -= table[rows[first + b], d]
-            if size > 1 and size * d >= _BLAS_FROM:
+            if size > 1:
                 np.dot(batch.T, residuals, gradient)
-            else:
-                for i in range(d):
-                    for c in range(last + 1):
-                        gradient[i, c] = batch[0, i] * residuals[0, c]
-                    for b in range(1, size):
-                        entry = batch[b, i]
-                        for c in range(last + 1):
-                            gradient[i, c] += entry * residuals[b, c]
             for i in range(d):
                 step, decay, shrinkage = coefficients[0, i], coefficients[1, i], coefficients[2, i]
+                # A single row's gradient is formed on the way, and its buffer holds only the two constants.
+                single = weight * batch[0, i] if size == 1 else 0.0
+                if size == 1:
+                    gradient[i, i] = gradient[i, last] = 0
+                gradient[i, i] += decay * shift / weight
+                gradient[i, last] += offsets[j, i] / weight
                 for c in range(last + 1):
-                    gradient[i, c] = weight * gradient[i, c] + decay * state[i, c]
-                gradient[i, i] += decay * shift
-                gradient[i, last] += offsets[j, i]
-                if momentum:
-                    for c in range(last + 1):
-                        velocity = state[d + i, c] = momentum * state[d + i, c] + gradient[i, c]
-                        gradient[i, c] = gradient[i, c] + momentum * velocity if nesterov else velocity
-                for c in range(last + 1):
-                    state[i, c] -= step * gradient[i, c] + shrinkage * state[i, c]
+                    entry = state[i, c]
+                    direction = single * residuals[0, c] + weight * gradient[i, c] + decay * entry
+                    if momentum:
+                        velocity = state[d + i, c] = momentum * state[d + i, c] + direction
+                        direction = direction + momentum * velocity if nesterov else velocity
+                    state[i, c] = entry - (step * direction + shrinkage * entry)
                 state[i, i] -= shrinkage * shift
 
 

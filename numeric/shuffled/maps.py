@@ -112,7 +112,7 @@ class EpochMaps:
         places = (bounds + rows.shape[1] * np.arange(passes)[:, None, None]).reshape(-1, 2)
         coefficients = np.array([alpha * self._curvatures, self._decays[0] / self._curvatures, alpha * self._decays[1]])
         rule = weight, coefficients, np.repeat(self._offsets, segments, axis=0), float(optimizer.momentum)
-        buffers = np.empty((size, self.d)), np.empty((size, shape[1])), np.empty((self.d, shape[1]))
+        buffers = np.zeros((size, self.d)), np.zeros((size, shape[1])), np.zeros((self.d, shape[1]))
         flat = maps.reshape(-1, *shape)
         apply_batches(flat, shift, self._table, rows.ravel(), places, *rule, bool(optimizer.nesterov), *buffers)
 

@@ -32,7 +32,8 @@ _SPOILT = 2
 def by_step_size(forecaster: Forecaster, alpha: float) -> list[StepForecast]:
     """Return the forecasts for steps around alpha, and for one near the threshold."""
     limit = forecaster.max_step.value
-    steps = [alpha * ratio for ratio in _STEP_RATIOS if ratio == 1 or alpha * ratio < 0.8 * limit]
+    ratios = _STEP_RATIOS[1:-1] if forecaster.is_costly else _STEP_RATIOS
+    steps = [alpha * ratio for ratio in ratios if ratio == 1 or alpha * ratio < 0.8 * limit]
     if alpha < 0.8 * limit:
         steps.append(0.9 * limit)
     found = (forecaster.regression.optional(partial(forecaster.forecast, step, _TABLE_EFFORT)) for step in steps)
@@ -63,7 +64,8 @@ def by_batch_size(forecaster: Forecaster) -> list[tuple[StepSize, StepForecast]]
         return other.step(other.max_step.value), other.recommended
 
     own = round(forecaster.rows, 9)
-    sizes = sorted({own, *(size for size in _BATCH_SIZES if size < n), *([] if forecaster.has_momentum else [n])})
+    usual = _BATCH_SIZES[1:-1] if forecaster.is_costly else _BATCH_SIZES
+    sizes = sorted({own, *(size for size in usual if size < n), *([] if forecaster.has_momentum else [n])})
     return [found for size in sizes if (found := regression.optional(partial(answer, size))) and found[1].stable]
 
 

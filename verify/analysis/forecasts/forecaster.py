@@ -47,6 +47,7 @@ class Forecaster(ABC):
 
     patience = 10**6
     """The steps that a user can be asked to wait for."""
+    costly_from = 1e8
 
     def __init__(self, regression: Regression, scheme: m.Scheme, seed: int, effort: float = 1) -> None:
         self.regression, self.scheme, self.seed, self.effort = regression, m.unaveraged(scheme), seed, effort
@@ -64,6 +65,11 @@ class Forecaster(ABC):
     @property
     def steps_per_epoch(self) -> float:
         return self.design.n / self.rows
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether the table is so large that each further step size or batch size takes a noticeable time."""
+        return self.design.n * self.design.d**2 > self.costly_from
 
     @property
     def has_momentum(self) -> bool:

@@ -27,7 +27,6 @@ _WORK = 4e9
 _SQUARING_WORK = 2e10
 _CALL = 1e6
 _SAME = 1e-3
-_COSTLY_FLOOR = 3e7
 _CHECKED_SIMULATION = 2000
 
 
@@ -73,8 +72,7 @@ class IndependentForecaster(Forecaster):
         level = LEVEL * self.reference.loss
         if not level:
             return ValueWithError(high)
-        is_costly = self.design.n * self.design.d**2 > _COSTLY_FLOOR
-        tolerance = (1e-3 if is_costly else 1e-6) if self.effort == 1 else (2e-2 if is_costly else 1e-3)
+        tolerance = (5e-3 if self.is_costly else 1e-6) if self.effort == 1 else (2e-2 if self.is_costly else 1e-3)
         return ValueWithError(
             step_size_at(lambda alpha: self.floor(alpha) or 0, level, high, tolerance, self._guess(level))
         )

@@ -26,11 +26,14 @@ from .simulations import against_epochs
 WORK = 4e8
 """The operations that go into the maps of one step size."""
 _FOLLOWING_WORK = 2e9
+_MANY_ORDERS = 32
 _EXACT_THRESHOLD_ENTRIES, _EXACT_THRESHOLD_ROWS = 18, 6
 
 
 class ShuffledForecaster(Forecaster):
     """The forecasts for shuffled epochs: exact if an epoch has few outcomes, and else estimates from sampled orders."""
+
+    costly_from = 2e6
 
     def __init__(self, regression: Regression, scheme: m.Scheme, seed: int, effort: float = 1) -> None:
         super().__init__(regression, scheme, seed, effort)
@@ -81,7 +84,9 @@ class ShuffledForecaster(Forecaster):
         if X.floats.size <= _EXACT_THRESHOLD_ENTRIES and len(X) <= _EXACT_THRESHOLD_ROWS and not self.penalty.any():
             # So few rows can have a narrow unstable window, which only the exact roots are sure to show.
             return ValueWithError(float(numeric.max_step(X, self.scheme)))
-        return ValueWithError(*threshold.max_step(self.maps, 2e-3 if self.effort == 1 else 1e-2))
+        orders = self.maps.orders
+        is_fine = self.effort == 1 and (orders.complete or len(orders.rows) >= _MANY_ORDERS)
+        return ValueWithError(*threshold.max_step(self.maps, 2e-3 if is_fine else 1e-2))
 
     def mean_max_step(self) -> float:
         if self.sampled_epochs:
@@ -140,7 +145,7 @@ class ShuffledForecaster(Forecaster):
         level = LEVEL * self.reference.loss
         if not level:
             return ValueWithError(high)
-        tolerance = (5e-3 if self.effort == 1 else 2e-2) if self.sampled_epochs else 1e-6
+        tolerance = (5e-3 if self.effort == 1 and self.sampled_epochs > 1000 else 2e-2) if self.sampled_epochs else 1e-6
         # The floor grows with the first to third power of the step, and secants follow its root better.
         alpha = step_size_at(lambda alpha: math.sqrt(self.floor(alpha) / level), 1, high, tolerance)
         return ValueWithError(alpha, alpha * self.floor_with_error(alpha).error / level if self.effort == 1 else 0)
