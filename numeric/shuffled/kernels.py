@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from numeric.simulation.kernels.compiling import kernel
+from numeric.simulation.kernels.vectors import prefetch
 from symbolic.model import Floats
 
 Indices = NDArray[np.int64]
 
 _LONGEST_LOOP = 16
 """Up to so many coordinates, plain loops beat a call of BLAS on a single row."""
+_CACHE_LINE, _AHEAD = 8, 6
 _LARGEST_RESIDUAL = 1e12
+"""SGDRegressor clips a residual at this size."""
 
 
 @partial(kernel, _nrt=True)  # np.dot needs Numba's runtime.
@@ -45,6 +48,8 @@ def apply_batches(
         state = maps[j]
         for first in range(bounds[j, 0], bounds[j, 1], size):
             for b in range(size):
+                for i in range(0, d + 1, _CACHE_LINE):
+                    prefetch(table, (rows[min(first + b + _AHEAD, len(rows) - 1)], i))
                 for i in range(d):
                     batch[b, i] = table[rows[first + b], i]
             if uses_blas:
@@ -79,7 +84,7 @@ def apply_batches(
                 state[i, i] -= shrinkage * shift
 
 
-@kernel
+@partial(kernel, fastmath=True)  # Sums may be reordered.
 def run_sgd_regressor(
     path: Floats,
     objectives: Floats,
@@ -104,6 +109,8 @@ def run_sgd_regressor(
                 spare[i] = orders[run, permutations[run, i]]
             for i in range(n):
                 orders[run, i] = spare[i]
+                for j in range(0, d + 2, _CACHE_LINE):
+                    prefetch(table, (spare[min(i + _AHEAD, n - 1)], j))
                 row, step = table[spare[i]], steps[epoch * n + i]
                 residual, penalty = -row[d], 0.0
                 for j in range(d):

@@ -12,7 +12,7 @@ from symbolic.model import Floats
 
 from .congruences import DENSE_UP_TO, MeanCongruence, packed, packed_operator, unpacked
 
-_TOLERANCE = 1e-7
+_TOLERANCE = 1e-8
 _MOST_ITERATIONS = 80
 _MOST_DIRECTIONS = 16
 _CALL = 5e5
