@@ -117,15 +117,20 @@ def is_worth_memoising(coordinates: BuiltinCoordinates) -> bool:
 
 
 def memoised(noise: Callable[[Array], Array], coordinates: BuiltinCoordinates) -> Callable[[Array], Array]:
-    """Return a noise operator for the steps of a run, accurate relative to the loss of each step."""
+    """Return a noise operator for the steps of a run, accurate relative to the noise of each step."""
     inputs, basis, size = coordinates.inputs, coordinates.basis, coordinates.size
     losses: Array = sum(np.square(coordinates.residual(block)).sum(axis=0) for block in coordinates.design.blocks)
     if inputs.has_orthogonal_noise:
         losses[0] += sum(inputs.orthogonal_variance(block).sum() for block in coordinates.design.blocks)
     if (penalty := coordinates.gradient.penalty) is not None:
         losses = losses + penalty @ np.square(coordinates.target)
-    directions = np.eye(size)[: basis.rank] if coordinates.modal else basis.vectors.T
-    whitening = linalg.block_diag(np.sqrt(basis.eigenvalues)[:, None] * directions, np.diag(np.sqrt(losses)))
+    directions, roots = np.eye(size)[: basis.rank] if coordinates.modal else basis.vectors.T, np.sqrt(basis.eigenvalues)
+    # z is measured in the curvature's units, and w in those in which it makes as much noise as a unit of z does.
+    unit = (directions.T / basis.eigenvalues) @ directions
+    of_z, of_w = ((noise(J) * unit).sum() for J in (unit, linalg.block_diag(unit * 0, inputs.moment)))
+    of_z = of_z / np.sqrt(basis.rank)
+    losses = losses * (abs(of_w / of_z) / losses.sum() if of_z and losses.any() else 1)
+    whitening = linalg.block_diag(roots[:, None] * directions, np.diag(np.sqrt(losses)))
     # A perturbed run remembers more coarsely, so that the comparison of runs also shows this error.
     return MemoisedMap(noise, whitening, size, 1e-10 if coordinates.arithmetic.seed else 1e-11)
 

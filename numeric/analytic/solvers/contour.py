@@ -49,7 +49,13 @@ class Contour:
     def __init__(self, system: System, inputs: Inputs, coefficients: Array, second: Array) -> None:
         assert system.gradient is not None
         self._system, self._inputs, self._coefficients, self._second = system, inputs, coefficients, second
-        self._gradient, self._blocks = system.gradient, system.by_mode(system.delta)
+        # In units of its gain the velocity is as large as a step, which the pivots of the small systems need.
+        self._gradient, self._gain = system.gradient, system.gradient.gain
+        self._blocks = system.by_mode(system.delta) * self._gain / self._gain[:, None]
+        # The iteration is there for the noise, which sees each mode in proportion to its curvature.
+        curvatures = np.abs(self._blocks[:, 0, 0])
+        roots = np.sqrt(curvatures.clip(curvatures[curvatures > 0].min(initial=1)) / (curvatures.max() or 1))
+        self._units = 1 / np.outer(roots, roots)
         self._stable = _is_stable(system)
         changes = np.linalg.eigvals(self._blocks)
         self._gap_of_mean = float(
@@ -103,8 +109,8 @@ class Contour:
     def _transform(self, distance: complex, start: Array, constant: bool) -> Array:
         """Return the generating function at z = 1 + distance. Only its part for beta needs an iteration."""
         (size, parts, _), covariance = self._blocks.shape, self._gradient.covariance
-        by_mode = self._coefficients.reshape(parts, size, -1).swapaxes(0, 1)
-        coefficients = np.linalg.solve(distance * np.eye(parts) - self._blocks, by_mode)[:, 0]
+        by_mode = self._coefficients.reshape(parts, size, -1).swapaxes(0, 1) / self._gain[:, None]
+        coefficients = np.linalg.solve(distance * np.eye(parts) - self._blocks, by_mode)[:, 0] * self._gain[0]
         data = self._inputs.joint(np.zeros((2, size, size)), _parts(coefficients), constant)
         data[:, size:, size:] *= _parts(1 / distance)[:, None, None]
 
@@ -112,11 +118,9 @@ class Contour:
             return _whole([covariance(part, False) for part in joint])
 
         of_start, factors = self._without_noise(distance, start)
-        forcing, of_beta = noise(data), factors[0, :, 0]
-        right = _parts(of_start[0, :, 0] + of_beta * forcing)
-        beta = krylov.solve(self._system.arithmetic, lambda Z: Z - _parts(of_beta * noise(Z)), right)
-        if parts == 1:
-            return _whole(beta)
+        forcing, of_beta, units = noise(data), factors[0, :, 0] / self._units, self._units
+        right = _parts(of_start[0, :, 0] / units + of_beta * forcing)
+        beta = krylov.solve(self._system.arithmetic, lambda Z: Z - _parts(of_beta * noise(Z * units)), right) * units
         return (of_start + factors * (forcing + noise(beta))[:, None]).reshape(start.shape)
 
     def _without_noise(self, distance: complex, start: Array) -> Array:
@@ -124,10 +128,9 @@ class Contour:
 
         Each is indexed by (part, mode, part, mode), and found from one small system for each pair of modes.
         """
-        (size, parts, _), gain = self._blocks.shape, self._gradient.gain
-        right = np.empty((size, size, parts, parts, 2))
-        right[..., 0] = start.reshape(parts, size, parts, size).transpose(1, 3, 0, 2)
-        right[..., 1] = np.outer(gain, gain)
+        (size, parts, _), gains = self._blocks.shape, np.outer(self._gain, self._gain)
+        right = np.ones((size, size, parts, parts, 2))
+        right[..., 0] = start.reshape(parts, size, parts, size).transpose(1, 3, 0, 2) / gains
         right, identity = right.reshape(size, size, -1, 2), np.eye(parts)[None]
         solved, step = np.empty(right.shape, complex), max(1, _PAIRS_AT_ONCE // size)
         for first in range(0, size, step):
@@ -136,7 +139,7 @@ class Contour:
             solved[first : first + step] = np.linalg.solve(
                 distance * np.eye(parts * parts) - change, right[first : first + step]
             )
-        return solved.reshape(size, size, parts, parts, 2).transpose(4, 2, 0, 3, 1)
+        return (solved.reshape(size, size, parts, parts, 2) * gains[..., None]).transpose(4, 2, 0, 3, 1)
 
 
 def _is_stable(system: System) -> bool:

@@ -50,20 +50,23 @@ def test_far_steps_equal_the_plain_recursion(n, d, share, k):
         (model.Momentum(model.Minibatch(P), 0.9), 0.01, None),
         (model.WeightDecay(model.Momentum(model.Dropout(0.5), 0.8, nesterov=True), 0.1), 0.9, None),
         (model.Momentum(model.FixedBatch(2), 0.5), 1.001, model.LinearModel(np.ones(5))),
-        (model.Momentum(model.GradientDescent(), 0.9), 0.99999, None),
+        (model.Momentum(model.GradientDescent(), 0.5), 0.99999, None),
     ],
     ids=["slow", "settling", "unstable", "flipping"],
 )
 def test_the_contour_with_momentum_equals_squaring(scheme, share, y, monkeypatch):
-    X, given, beta0 = instance(12, 5, spread=30)
+    X, given, beta0 = instance(12, 5, spread=1e5)
     problem = X, y or given, scheme, share * numeric.max_step(X, scheme), beta0
-    squared = numeric.moments(*problem).covariance(20_001), numeric.moments(*problem).second_moment(20_001)
+    covariance, second, loss = (
+        getattr(numeric.moments(*problem), name)(20_001) for name in ("covariance", "second_moment", "excess_loss")
+    )
     monkeypatch.setattr(finite_step, "_PREFER_CONTOUR", 0)
     monkeypatch.setattr(finite_step, "RepeatedSquaring", type("Unused", (), {"unknowns": lambda *_: 10**6}))
     monkeypatch.setattr(finite_step, "step", None)
     result = numeric.moments(*problem, checked=False)
-    assert_close(result.second_moment(20_001), squared[1], 1e-8)
-    assert_close(result.covariance(20_001) + squared[1], sum(squared), 1e-8)
+    assert_close(result.second_moment(20_001), second, 1e-8)
+    assert_close(result.covariance(20_001) + second, covariance + second, 1e-8)
+    assert_close(result.excess_loss(20_001), loss, 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +76,9 @@ def test_the_contour_with_momentum_equals_squaring(scheme, share, y, monkeypatch
         (model.Averaged(model.Momentum(model.FixedBatch(8), 0.8), start=20), 2e-5, None),
         (model.WeightDecay(model.DropoutMinibatch(0.7, 0.5), 3), lambda k: 2e-5 / (1 + k / 9), None),
         (lambda k: model.FixedBatch(5 + k // 4), 2e-5, None),
+        (model.SingleRow(weights=[1e-12] * 80), 1e8, None),
     ],
-    ids=["noise", "momentum", "schedule", "growing-batch"],
+    ids=["noise", "momentum", "schedule", "growing-batch", "tiny-weights"],
 )
 def test_memoised_noise_gives_the_moments_of_every_step(scheme, alpha, y, monkeypatch):
     X, given, beta0 = instance(80, 32, spread=10)
