@@ -24,11 +24,11 @@ def write_table(folder, rows, features):
 
 
 def write_badly_scaled_table(folder, rows):
-    """Hourly rows: the time in hours, which year, day and hour nearly determine, and scales from 10⁻⁶ to 10⁹."""
+    """Hourly rows: the time in hours, which year, day and hour nearly determine, and scales from 10⁻⁹ to 10⁶."""
     rng, hours = np.random.default_rng(0), np.arange(rows)
     calendar = np.c_[hours + rng.random(rows), 2015 + hours // 8760, hours % 8760 // 24, hours % 24]
-    others = rng.normal(5, 1, (rows, 8)) * np.geomspace(1e-6, 1e9, 8)
-    y = 50 + 1e6 * others[:, 0] + rng.normal(size=rows)
+    others = rng.normal(5, 1, (rows, 8)) * np.geomspace(1e-9, 1e6, 8)
+    y = 50 + 1e9 * others[:, 0] + rng.normal(size=rows)
     return saved(Path(folder, "badly_scaled.csv"), np.c_[calendar, others], y)
 
 

@@ -82,6 +82,8 @@ def test_the_default_scheme_gives_the_safe_step_beside_one_that_a_short_last_bat
     step = next(index for index, line in enumerate(lines) if line.startswith("  Step"))
     assert lines[step + 1].startswith("  Careful")
     assert f"take lr={found.safe_step.torch:.3g}" in words(result)
+    given = verify.analyze(case.FEATURES, case.Y, alpha=0.1, convention="torch")
+    assert "but not with a shuffled DataLoader" in repr(given).splitlines()[0]
 
 
 def test_a_short_last_batch_that_makes_an_exact_fit_diverge_is_warned_of():

@@ -25,7 +25,8 @@ def stall(forecaster: Forecaster, alpha: float) -> Float32Stall | None:
     curvatures, vectors, fit = forecaster.curvature.values, forecaster.curvature.vectors, forecaster.fit
     first, last = np.log10([0.1 / curvatures[0], 50 / curvatures[-1]])
     times = np.logspace(first, last, int(_POINTS_PER_DECADE * (last - first)))
-    modes = np.exp(-np.outer(times, curvatures)) * ((regression.start - fit) @ vectors)
+    initial, exponents = (regression.start - fit) @ vectors, -np.outer(times, curvatures)
+    modes, path = np.exp(exponents) * initial, regression.start + (np.expm1(exponents) * initial) @ vectors.T
     errors, gradients = modes @ vectors.T, (modes * curvatures) @ vectors.T
     # With one coefficient held and the others at their best, its curvature is one over this.
     compliance = np.maximum(vectors**2 @ (1 / curvatures), 1e-300)
@@ -35,7 +36,7 @@ def stall(forecaster: Forecaster, alpha: float) -> Float32Stall | None:
     drift = share * np.maximum(np.abs(gradients), np.abs(errors) / compliance) / (1 - optimizer.momentum)
     noise = np.sqrt(np.maximum(variances, 0) / (1 - optimizer.momentum**2))
     with np.errstate(over="ignore"):
-        spacing = np.spacing(np.abs(fit + errors).astype(np.float32)).astype(float)
+        spacing = np.spacing(np.abs(path).astype(np.float32)).astype(float)
     is_stuck = alpha * (drift + _DEVIATIONS * noise) < spacing / 2
     moment, columns = is_stuck.argmax(axis=0), np.arange(len(fit))
     excess = np.where(is_stuck.any(axis=0), held_excess[moment, columns], 0)
@@ -43,5 +44,5 @@ def stall(forecaster: Forecaster, alpha: float) -> Float32Stall | None:
     if not excess[j] > 2 * forecaster.reference.level * forecaster.reference.loss:
         return None
     loss = forecaster.fit_loss + float(excess[j])
-    near = float(fit[j] + errors[moment[j], j])
+    near = float(path[moment[j], j])
     return Float32Stall(forecaster.design.names[j], near, float(fit[j]), loss, regression.mse(loss))

@@ -129,7 +129,8 @@ class ShuffledForecaster(Forecaster):
         return predictions.T @ predictions / 2, lift.T @ lift
 
     def _limit(self, moments: EpochMoments, metric: Floats) -> float:
-        if self.reference.kind == "start":
+        is_descent = self.maps.orders.complete and self.law.count == self.law.size
+        if is_descent or self.reference.kind == "start":
             return 0.0
         return math.inf if moments.limit is None else max(0.0, float(np.vdot(moments.limit, metric)))
 

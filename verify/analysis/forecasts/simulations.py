@@ -82,7 +82,7 @@ def against_epochs(
         for figure, estimate, error in zip(expected, estimates, run.excess_loss_se, strict=True)
     ]
     verdict: Agreement = "agrees"
-    reason, until = f"Their excess loss lies within {_STANDARD_ERRORS} standard errors of it throughout.", at[-1]
+    reason, until = f"Their excess loss lies within {_STANDARD_ERRORS} standard errors of the forecast.", at[-1]
     if not all(agrees):
         first = agrees.index(False)
         verdict, until = "inconclusive", at[first - 1] if first else 0

@@ -54,7 +54,10 @@ def verdict(found: AnalysisFindings) -> tuple[str, str]:
     """Return the answer on the user's step in one short line, and its grounds."""
     if not (given := found.verdict):
         return "", ""
-    return f"{wording.step_name(found)}={given.step:.14g} {_ANSWERS[given.answer]}.", _grounds(found, given)
+    answer = _ANSWERS[given.answer]
+    if given.answer == "works" and found.shuffled and found.shuffled.last_batch_warning:
+        answer += " with independent batches, but not with a shuffled DataLoader's short last batch"
+    return f"{wording.step_name(found)}={given.step:.14g} {answer}.", _grounds(found, given)
 
 
 def default_verdict(found: AnalysisFindings) -> str:
@@ -76,7 +79,7 @@ def _grounds(found: AnalysisFindings, given: StepVerdict) -> str:
     words = f"{'With tol=None, expect' if found.like == 'sklearn' else 'Expect'} {_after(given.outcome)}"
     if given.answer == "noisy" and found.given and given is found.verdict:
         words += f" or more: noise adds {wording.floor_of(found.given)} to {wording.reference(found.reference_loss)}"
-    elif given.answer == "slow" and given.settles_after.epochs > given.outcome.epochs:
+    elif given.settles_after.epochs > given.outcome.epochs:
         words += f"; it settles only after {wording.epochs(given.settles_after)}"
     return wording.sentences(f"{words}.", stop)
 
@@ -104,10 +107,13 @@ def last_batch(found: AnalysisFindings, run: ShufflingComparison | None) -> str:
     averaged, dropped = run.last_batch["mean"], run.last_batch["drop"]
     harm = f"raises the noise to {wording.noise(averaged)}" if math.isfinite(averaged.share) else "makes it diverge"
     then = f" ({_after(run.safe_outcome)})" if run.safe_outcome else ""
+    safe = f"{wording.step_name(found)}={wording.step(found, run.safe_step)}"
+    if found.convention == "sum":
+        safe += f", which is lr={wording.pasteable(run.safe_step.torch)} with torch's MSELoss"
     is_cured = dropped.share <= 2 * max(run.independent.share, 0.01)
     return (
         f"Not with a shuffled DataLoader and a mean loss: its last batch, of {counted(run.last_batch_size, 'row')}, "
-        f"{harm}. There, take {wording.step_name(found)}={wording.step(found, run.safe_step)}{then}"
+        f"{harm}. There, take {safe}{then}"
         f"{', or set drop_last=True' if is_cured else ''}."
     )
 

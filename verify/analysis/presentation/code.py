@@ -61,7 +61,8 @@ def _torch(recipe: TrainingRecipe, optimizer: Optimizer, sampling: m.Scheme, des
     loop = _torch_loop(recipe, sampling, names)
     indent = " " * (8 if isinstance(sampling, m.ShuffledEpochs) else 4)
     return [
-        f"data = torch.utils.data.TensorDataset(*(torch.tensor(a, dtype={dtype}) for a in ({arrays})))",
+        f"tensors = [torch.tensor(array, dtype={dtype}) for array in ({arrays})]",
+        "data = torch.utils.data.TensorDataset(*tensors)",
         f"model = {layer}{'.double()' if recipe.float32_stall else ''}",
         f"optimizer = torch.optim.SGD(model.parameters(), lr={recipe.step!r}{arguments})",
         *loop,

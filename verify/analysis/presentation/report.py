@@ -152,7 +152,7 @@ def _time(found: AnalysisFindings) -> r.Section:
     blocks = _paragraphs(meaning, wording.durations(found), wording.averaging(found))
     by_step = [[wording.step(found, plan.step), *_outcome(plan)] for plan in found.by_step_size]
     blocks.append(r.Table([name, *_OUTCOME], by_step, f"Other step sizes. {floors}", "r" * 6))
-    panels = plots.by_step_size(found)
+    blocks.append(r.Figure("trade-offs", plots.by_step_size(found), "What other step sizes cost in time and noise."))
     if len(found.by_batch_size) > 1:
         rows = [
             [number(plan.rows_per_step, 6), wording.step(found, limit), wording.step(found, plan.step), *_outcome(plan)]
@@ -162,8 +162,7 @@ def _time(found: AnalysisFindings) -> r.Section:
         if found.sampled_epochs is not None:
             caption += " They are estimated from fewer orders."
         blocks.append(r.Table(["Batch", "Stable below", name, *_OUTCOME], rows, caption, "r" * 8))
-        panels += plots.by_batch_size(found)
-    blocks.append(r.Figure("trade-offs", panels, "What other choices cost in time and in noise."))
+        blocks.append(r.Figure("batch-sizes", plots.by_batch_size(found), "What other batch sizes cost in time."))
     return r.Section(_title(found, "Time and noise"), blocks)
 
 

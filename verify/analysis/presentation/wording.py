@@ -43,7 +43,10 @@ def pasteable(value: float, error: float = 0) -> str:
     >>> pasteable(0.0000449123), pasteable(0.35323, 0.00412)
     ('4.49e-05', '0.353 ± 0.004')
     """
-    return f"{value:.3g} ± {error:.1g}" if error else f"{value:.3g}"
+    if not error:
+        return f"{value:.3g}"
+    digits = math.floor(math.log10(value)) - math.floor(math.log10(float(f"{error:.1g}"))) + 1
+    return f"{value:#.{max(digits, 2)}g} ± {error:.1g}"
 
 
 def step_name(found: AnalysisFindings) -> str:
