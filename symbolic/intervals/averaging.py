@@ -59,6 +59,12 @@ class MaskAverager:
         self._arrays: dict[int, SparseArray] = {}
         self._weights: dict[tuple[int, ...], sp.Expr] = {}
 
+    @property
+    def is_alike(self) -> bool:
+        """Whether the law treats all entries alike, so that its settings are mere factors of every mean."""
+        is_listed = isinstance(getattr(self._law, "p", None), Numbers)
+        return self._is(Subset, Multinomial, Normal) or (self._is(Bernoulli, BernoulliEntries) and not is_listed)
+
     def _is(self, *kinds: type[Law]) -> bool:
         # A subclass with moments of its own is another law.
         return any(type(self._law).moment is kind.moment for kind in kinds)
@@ -70,9 +76,7 @@ class MaskAverager:
     def terms(self, slots: Sequence[Slot]) -> Iterator[TiedMoment]:
         """Yield terms whose sum is the mean of the product of these entries."""
         law, every = self._law, tuple(range(len(slots)))
-        is_alike = self._is(Subset, Multinomial, Normal) or (
-            self._is(Bernoulli, BernoulliEntries) and not isinstance(getattr(law, "p", None), Numbers)
-        )
+        is_alike = self.is_alike
         if not (is_alike or law.independent or self._is(OneOf)):
             yield TiedMoment(sp.S.One, factors=(Factor(self._joint(len(slots)), self._axes(slots)),))
             return

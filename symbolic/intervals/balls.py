@@ -94,7 +94,7 @@ def _whole_power(base: Real, exponent: int) -> Real:
     if exponent == 0:
         return ONE
     if isinstance(base, fmpq) and base in (0, 1, -1):
-        return base if exponent % 2 else abs(base)
+        return base if exponent % 2 else base * base
     if isinstance(base, fmpq) and base.height_bits() * exponent <= longest_fraction():
         return base**exponent
     if sign(base) is None:
@@ -132,7 +132,7 @@ def logarithm(number: Real) -> Real:
 
 def magnitude(number: Real) -> Real:
     """Return the absolute value."""
-    return between(ZERO, arb(number).abs_upper()) if sign(number) is None else abs(number)
+    return between(ZERO, arb(number).abs_upper()) if sign(number) is None else -number if number < 0 else number
 
 
 def floor(number: Real) -> fmpq:

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import acb_poly, arb, ctx, fmpq
 from sympy.utilities.iterables import strongly_connected_components
 
-from symbolic.exact.linalg.algebraic import positive_roots
+from symbolic.exact.linalg.algebraic import RealRoot, positive_roots
 from symbolic.exact.linalg.determinants import singular_at
 from symbolic.exact.linalg.elimination import determinant
 from symbolic.exact.linalg.matrix import Matrix
@@ -188,7 +188,7 @@ class LongRun:
             if not (polynomial := singular_at(gap)):
                 return ZERO
             root = next(iter(positive_roots(polynomial)), None)
-            return root and (root.ball() if root.rational is None else balls.from_sympy(root.rational, {}))
+            return None if root is None else real_number(root)
         top = sp.numer(determinant(gap).to_sympy()[0])
         factors = [factor for factor, _ in sp.factor_list(top)[1] if factor != alpha and factor.has(alpha)]
         found = [root for factor in factors for root in self._positive_roots(sp.Poly(factor, alpha))]
@@ -209,6 +209,11 @@ class LongRun:
         if any(not root.real > 0 or sum(root.conjugate().overlaps(other) for other in roots) > 1 for root in real):
             raise PrecisionError("intervals cannot separate the roots that give its threshold")
         return [root.real for root in real]
+
+
+def real_number(root: RealRoot) -> Real:
+    """Return a finite root as a fraction if it is one, or else as a ball."""
+    return root.ball() if root.rational is None else balls.from_sympy(root.rational, {})
 
 
 def _blocks(size: int, places: Places) -> list[Places]:

@@ -26,6 +26,11 @@ def mapped(function: Callable[[Real], object], entries: Reals) -> Reals:
     return np.asarray(np.frompyfunc(function, 1, 1)(entries), dtype=object)
 
 
+def listed(entries: Reals) -> list[Real]:
+    """Return the entries, row after row."""
+    return list(entries.ravel().tolist())
+
+
 def zeros(*shape: int) -> Reals:
     """Return an array of zeros."""
     return np.full(shape, ZERO, dtype=object)
@@ -60,10 +65,14 @@ def is_diagonal(matrix: Reals) -> bool:
     return bool((is_zero(matrix) | np.eye(len(matrix), dtype=bool)).all())
 
 
-def to_flint(matrix: Reals, rational: bool | None = None) -> fmpq_mat | arb_mat:
-    """Return FLINT's matrix of fractions if `rational`, which by default it is where it can be, or else of balls."""
-    kind = fmpq_mat if (is_rational(matrix) if rational is None else rational) else arb_mat
-    return kind(len(matrix), matrix.shape[1], matrix.ravel().tolist())
+def in_balls(matrix: Reals) -> arb_mat:
+    """Return FLINT's matrix of balls."""
+    return arb_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
+
+
+def in_fractions(matrix: Reals) -> fmpq_mat:
+    """Return FLINT's matrix of fractions."""
+    return fmpq_mat(len(matrix), matrix.shape[1], matrix.ravel().tolist())
 
 
 def from_flint(matrix: fmpq_mat | arb_mat) -> Reals:
@@ -82,9 +91,16 @@ def product(left: Reals, right: Reals) -> Reals:
         return np.asarray((right.T * left.diagonal()).T)
     if is_diagonal(right):
         return np.asarray(left * right.diagonal())
-    rational = is_rational(left) and is_rational(right)
-    one, other = to_flint(left.reshape(-1, len(right)), rational), to_flint(right.reshape(len(right), -1), rational)
-    return from_flint(one * other).reshape(left.shape[:-1] + right.shape[1:])
+    return flint_product(left.reshape(-1, len(right)), right.reshape(len(right), -1)).reshape(
+        left.shape[:-1] + right.shape[1:]
+    )
+
+
+def flint_product(left: Reals, right: Reals) -> Reals:
+    """Return the product of two dense matrices."""
+    if is_rational(left) and is_rational(right):
+        return from_flint(in_fractions(left) * in_fractions(right))
+    return from_flint(in_balls(left) * in_balls(right))
 
 
 def whole_power(matrix: Reals, exponent: int) -> Reals:
@@ -103,7 +119,9 @@ def solve(matrix: Reals, right: Reals) -> Reals:
     if rational and not is_rational(right):
         return product(inverse(matrix), right)
     try:
-        return from_flint(to_flint(matrix, rational).solve(to_flint(right, rational)))
+        if rational:
+            return from_flint(in_fractions(matrix).solve(in_fractions(right)))
+        return from_flint(in_balls(matrix).solve(in_balls(right)))
     except ZeroDivisionError:
         raise (
             DomainError("it inverts a singular matrix") if rational else PrecisionError(_RANK_IS_UNCERTAIN)
@@ -119,7 +137,7 @@ def inverse(matrix: Reals) -> Reals:
 
 def row_basis(matrix: Reals) -> Reals:
     """Return independent rows that span those of a matrix of fractions."""
-    echelon, rank = fmpq_mat(*matrix.shape, matrix.ravel().tolist()).rref()
+    echelon, rank = in_fractions(matrix).rref()
     return from_flint(echelon)[:rank]
 
 

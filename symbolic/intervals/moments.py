@@ -55,7 +55,9 @@ class IntervalMoments:
         if self._sources.count == 1:
             return self.mean(k)[:, None]
         rows, count = self._error(k)
-        return self._second.at(k).block(rows, np.arange(self.dynamics.state_size, self.dynamics.size)).dense() / count
+        return np.asarray(
+            self._second.at(k).block(rows, np.arange(self.dynamics.state_size, self.dynamics.size)).dense() / count
+        )
 
     def target(self) -> Reals:
         return self._target[:, 0]
@@ -67,11 +69,11 @@ class IntervalMoments:
 
     def mean(self, k: int) -> Reals:
         rows, count = self._error(k)
-        return self._first.at(k).dense()[rows] / count
+        return np.asarray(self._first.at(k).dense()[rows] / count)
 
     def second_moment(self, k: int) -> Reals:
         rows, count = self._error(k)
-        return self._second.at(k).block(rows, rows).dense() / count**2
+        return np.asarray(self._second.at(k).block(rows, rows).dense() / count**2)
 
     def cross_moment(self, k: int) -> Reals:
         return product(self._with_sources(k), (self._sources.response - product(self._X, self._target)).T)

@@ -44,10 +44,6 @@ class RandomStep:
         """E[M]."""
         return self.applied(1, SparseArray.ones((self.size,) * 2, *[np.arange(self.size)] * 2))
 
-    def prepare(self) -> None:
-        """Take the means that the first moment needs. They hold every setting of the laws that the second does."""
-        _ = self._first
-
     def applied(self, order: Order, moments: SparseArray) -> ByWeight:
         """Return the images of several moments, which the last axis counts. Matrices come as upper triangles."""
         parts: dict[sp.Expr, list[tuple[Real, SparseArray]]] = defaultdict(list)
@@ -69,7 +65,7 @@ class RandomStep:
     @cached_property
     def _second(self) -> list[tuple[IndexedProduct, tuple[Index, ...]]]:
         """Terms U with E[M Z M^T] = the sum of U + U^T, each with the two indices of Z."""
-        found = []
+        found: list[tuple[IndexedProduct, tuple[Index, ...]]] = []
         for chance, matrix in self.branches:
             self.budget.spend(10 * CALL * len(matrix) ** 2)
             for left, right in itertools.combinations_with_replacement(matrix, 2):

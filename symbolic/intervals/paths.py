@@ -25,7 +25,7 @@ def expected_norm(dynamics: Dynamics, k: int) -> Real | None:
     start = dynamics.first.start()[:, 0]
     target = dynamics.target.point[:d, 0]
     # Each path has its probability, its state with a 1 below it, and the sum of the iterates that are averaged.
-    paths: dict[object, tuple[Real, UsedRows, Reals, Reals]] = {None: (ONE, (), np.append(start, ONE), start[:d])}
+    paths: dict[object, tuple[Real, UsedRows, Reals, Reals]] = {None: (ONE, (), np.array([*start, ONE]), start[:d])}
     draws: dict[tuple[Rule, Batch], list[tuple[Real, Reals]]] = {}
     for step in range(k):
         rule, values = dynamics.rule_at(step)

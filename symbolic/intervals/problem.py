@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,23 +11,29 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symbolic.model import (
+    InputError,
     Masks,
+    NoExactAnswerError,
     Numbers,
     Scheme,
     State,
     Wrapper,
     changes_with_k,
     exact_number,
+    is_built_in,
     layers,
     read_scheme,
     rounded_floats,
+    settings,
     snapshot,
     substituted,
+    trace_step,
+    unaveraged,
     with_settings,
 )
 
 from .balls import Real
-from .matrices import Reals, is_rational
+from .matrices import Reals, is_rational, listed
 
 _SPREAD = sp.Symbol("rounding of a list", positive=True)
 
@@ -34,7 +41,7 @@ _SPREAD = sp.Symbol("rounding of a list", positive=True)
 def to_sympy(numbers: Reals, name: str, values: dict[sp.Basic, Real]) -> Reals:
     """Return an array of SymPy's fractions, with a symbol for each ball. `values` gains those."""
     entries, known = np.empty(numbers.size, dtype=object), dict[fmpq, sp.Rational]()
-    for place, number in enumerate(numbers.flat):
+    for place, number in enumerate(listed(numbers)):
         if isinstance(number, arb):
             entries[place] = sp.Symbol(f"{name} {place}", real=True)
             values[entries[place]] = number
@@ -43,6 +50,22 @@ def to_sympy(numbers: Reals, name: str, values: dict[sp.Basic, Real]) -> Reals:
                 known[number] = sp.Rational(int(number.p), int(number.q))
             entries[place] = known[number]
     return entries.reshape(numbers.shape)
+
+
+def holds_symbols(setting: object) -> bool:
+    """Return whether a setting of a scheme or of a law is a formula in symbols."""
+    return bool(setting.has_symbols if isinstance(setting, Numbers) else getattr(setting, "free_symbols", False))
+
+
+@contextmanager
+def symbols_for_balls(scheme: Scheme, has_symbols: bool) -> Iterator[None]:
+    """Where a user's rule fails on the symbols that stand for balls, say so, as it may well have a value."""
+    try:
+        yield
+    except (InputError, TypeError) as error:
+        if not has_symbols or is_built_in(scheme):
+            raise
+        raise NoExactAnswerError(f"{type(scheme).__name__} cannot take an irrational number: {error}") from error
 
 
 class _OneStep(Wrapper):
@@ -76,7 +99,8 @@ class ValuedScheme:
             type(layer).for_design not in (Scheme.for_design, Wrapper.for_design) for layer in layers(scheme)
         )
         design = Numbers(to_sympy(X, "entry of X", known) if reads_design else np.zeros(X.shape), "X", 2)
-        return cls(read_scheme(scheme, design), known, {}, enclose, X.shape)._unrounded()
+        with symbols_for_balls(scheme, bool(known) or any(map(holds_symbols, settings(scheme)))):
+            return cls(read_scheme(scheme, design), known, {}, enclose, X.shape)._unrounded()
 
     def at(self, k: int) -> ValuedScheme:
         """Return the rule of the step from k to k + 1. Its own `at` may have calculated it in floats."""
@@ -93,8 +117,16 @@ class ValuedScheme:
                 # Probabilities are divided by their sum and weights by those, which may add up four such errors.
                 spread = 4 * ball.rad() / abs(number)
                 known[_SPREAD] = arb(1, spread.max(arb(known.get(_SPREAD, 0)).rad()))
+        if not rounded:
+            return self
         marked = replace(self, values=known, rounded=rounded)
-        return replace(marked, scheme=with_settings(self.scheme, marked.with_symbols)) if rounded else self
+        scheme = with_settings(self.scheme, marked.with_symbols)
+        try:
+            trace_step(unaveraged(scheme).at(0), *self.shape)
+        except (InputError, TypeError):
+            # The rule needs its settings as numbers. What it calculates from them in floats is marked in its step.
+            return marked
+        return replace(marked, scheme=scheme)
 
     def with_symbols(self, setting: object) -> object:
         """Return a setting or a formula with symbols for what was rounded."""
@@ -105,8 +137,8 @@ class ValuedScheme:
         if isinstance(setting, Numbers) and not self.rounded.keys().isdisjoint(setting.source.exact.flat):
             return Numbers(setting.exact * _SPREAD, setting.name, len(setting.shape))
         if isinstance(setting, np.ndarray) and setting.dtype.kind == "f":
-            changed = np.frompyfunc(self.with_symbols, 1, 1)(setting)
-            return changed if any(isinstance(entry, sp.Basic) for entry in changed.flat) else setting
+            entries = np.array([self.with_symbols(entry) for entry in setting.ravel().tolist()], dtype=object)
+            return entries.reshape(setting.shape) if any(isinstance(one, sp.Basic) for one in entries) else setting
         return setting
 
     @property

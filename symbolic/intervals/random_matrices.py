@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -161,7 +161,7 @@ class RandomAlgebra:
         """Return the term with the matrices multiplied that no mask stands between."""
         held = {*term.open_indices, *(index for _, *entry in term.masks for index in entry)}
         for one, other in itertools.combinations(range(len(term.factors)), 2):
-            pair: Sequence[Factor] = term.factors[one], term.factors[other]
+            pair = term.factors[one], term.factors[other]
             rest = tuple(factor for at, factor in enumerate(term.factors) if at not in (one, other))
             kept = held.union(*(factor.indices for factor in rest))
             own = [{index for index in factor.indices if index.size > 1} for factor in pair]

@@ -24,6 +24,7 @@ from symbolic.model import (
 
 from . import balls, matrices, spectra
 from .balls import ONE, DomainError, Real
+from .long_run import real_number
 from .matrices import Reals
 from .moments import IntervalMoments
 from .paths import expected_norm
@@ -35,8 +36,6 @@ Result = TypeVar("Result")
 _QUICK_WORK = 300_000
 """Up to this many operations the exact route comes first. Above it, it is left for what intervals cannot do."""
 _MOST_VARYING_STEPS = 12
-_TIMELESS = 30
-"""How many steps a limit or a threshold costs as much as."""
 
 
 def _exactly(numbers: Reals | Real) -> object:
@@ -96,7 +95,7 @@ class CertifiedMoments:
             root = exact.threshold(_exactly(self.problem.X), self.problem.step(0)[0].exactly())
             if not root.is_finite:
                 raise DomainError("its threshold is infinite")
-            return root.ball() if root.rational is None else balls.from_sympy(root.rational, {})
+            return real_number(root)
 
         work = self._exact_work(None)
         steps = period(self.problem.step(0)[0].scheme, *self.problem.X.shape)
@@ -131,7 +130,7 @@ class CertifiedMoments:
                 return None
         size = d * len(layers(scheme.scheme))
         entries, steps = size * (size + 1) / 2, period(scheme.scheme, n, d)
-        bits = max(number.height_bits() for number in (alpha, *problem.X.flat))
+        bits = max(number.height_bits() for number in np.append(problem.X, np.array(alpha)).tolist())
         products = n + (n * d) ** 2 / 8 * (len(scheme.scheme.masks(n, d)) > 1) + d**2
         setting_up = (3000 + products * size**2 * (size + n * (problem.sigma is not None))) * 2.0 ** min(
             n * (steps > 1), 99

@@ -41,7 +41,8 @@ class RuleReader:
     """Reads SymPy's matrix formulas as random matrices. Symbols stay in the weights wherever they are mere factors."""
 
     def __init__(self, given: Mapping[sp.Basic, RandomMatrix], values: Values, algebra: RandomAlgebra) -> None:
-        self._known, self._values, self._algebra = dict(given), values, algebra
+        self._known: dict[sp.Basic, RandomMatrix] = dict(given)
+        self._values, self._algebra = values, algebra
         self.filled_in: set[sp.Basic] = set()
         """The symbols whose values it had to use."""
 
@@ -132,7 +133,9 @@ class RuleReader:
                     for term in closed
                 ]
             case sp.Determinant():
-                return fixed(np.array([[matrices.to_flint(self._dense(expression.arg)).det()]]))
+                matrix = self._dense(expression.arg)
+                in_flint = matrices.in_fractions if matrices.is_rational(matrix) else matrices.in_balls
+                return fixed(np.array([[in_flint(matrix).det()]]))
             case sp.Sum() | sp.Product() if (terms := written_out(expression)) != expression:
                 return self(terms)
             case sp.Piecewise():

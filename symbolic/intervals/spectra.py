@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
-from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq, fmpq_poly
 from scipy.sparse.csgraph import connected_components
 
 from symbolic.model import PrecisionError
@@ -18,12 +19,14 @@ from .matrices import (
     diagonal_matrix,
     from_flint,
     identity,
+    in_balls,
+    in_fractions,
     is_diagonal,
     is_rational,
     is_zero,
+    listed,
     mapped,
     product,
-    to_flint,
     whole_power,
 )
 
@@ -60,6 +63,9 @@ def _rising(numbers: list[Real]) -> list[Real]:
     """Return enclosures of the least number, the second least and so on, even if their balls overlap."""
     if all(isinstance(number, fmpq) for number in numbers):
         return sorted(numbers)
+    # A fraction has a certain place only among balls that it does not touch.
+    loose = [number for number in numbers if isinstance(number, arb)]
+    numbers = [arb(one) if any(ball.overlaps(arb(one)) for ball in loose) else one for one in numbers]
     lows = sorted(number if isinstance(number, fmpq) else number.lower() for number in numbers)
     highs = sorted(number if isinstance(number, fmpq) else number.upper() for number in numbers)
     return list(map(balls.between, lows, highs))
@@ -88,7 +94,7 @@ def is_positive_definite(matrix: Reals) -> bool | None:
 def squared_norm(array: Reals) -> Real:
     """Return the square of the Euclidean norm of a vector, or of the spectral norm of a matrix."""
     if array.ndim == 1 or 1 in array.shape:
-        return sum((balls.power(entry, fmpq(2)) for entry in array.flat), ZERO)
+        return sum((balls.power(entry, fmpq(2)) for entry in listed(array)), ZERO)
     tall = array if len(array) >= array.shape[1] else array.T
     return eigenvalues(product(tall.T, tall))[-1]
 
@@ -120,25 +126,32 @@ def _roots(matrix: Reals, isolated: bool) -> list[Real | acb]:
     if len(matrix) == 1:
         return [matrix.item()]
     symmetric, rational = _may_be_symmetric(matrix), is_rational(matrix)
-    if rational and len(matrix) ** 4 * max(entry.height_bits() for entry in matrix.flat) <= _MOST_POLYNOMIAL_WORK:
-        factors = fmpq_mat(matrix.tolist()).charpoly().factor()[1]
+    if (
+        rational
+        and len(matrix) ** 4 * max(entry.height_bits() for entry in matrix.ravel().tolist()) <= _MOST_POLYNOMIAL_WORK
+    ):
+        factors = in_fractions(matrix).charpoly().factor()[1]
         if not symmetric or max(factor.degree() for factor, _ in factors) <= _HIGHEST_DEGREE:
             roots: list[Real | acb] = []
             for factor, times in factors:
-                own = [-factor[0] / factor[1]] if factor.degree() == 1 else [at for at, _ in factor.complex_roots()]
+                own = [-factor[0] / factor[1]] if factor.degree() == 1 else [at for at, _ in _isolated(factor)]
                 roots += own * times
             return roots
     if symmetric:
         _, centres, error = _diagonalised(matrix)
         enclosures: list[Real | acb] = [centre + arb(0, error) for centre in centres]
-        nullity = len(matrix) - fmpq_mat(matrix.tolist()).rank() if rational else 0
+        nullity = len(matrix) - in_fractions(matrix).rank() if rational else 0
         if nullity == sum(zero := [not (abs(centre) > error) for centre in centres]):
             return [ZERO if is_null else ball for ball, is_null in zip(enclosures, zero, strict=True)]
         return enclosures
     try:
-        return list(acb_mat(arb_mat(matrix.tolist())).eig(multiple=not isolated))
+        return list(acb_mat(in_balls(matrix)).eig(multiple=not isolated))
     except ValueError:
         raise PrecisionError("intervals cannot separate its eigenvalues") from None
+
+
+def _isolated(polynomial: fmpq_poly) -> list[tuple[acb, int]]:
+    return cast(list[tuple[acb, int]], polynomial.complex_roots())
 
 
 def _diagonalised(matrix: Reals) -> tuple[arb_mat, list[arb], arb]:
@@ -146,16 +159,16 @@ def _diagonalised(matrix: Reals) -> tuple[arb_mat, list[arb], arb]:
 
     The bound is twice the sum of the entries' sizes, so by Gershgorin's theorem each eigenvalue is that near its c.
     """
-    size, given = len(matrix), arb_mat(matrix.tolist())
+    size, given = len(matrix), in_balls(matrix)
     axes = _approximate_axes(((given + given.transpose()) / 2).mid())
-    defect = _entry_sum(axes.transpose() * axes - to_flint(identity(size), rational=False))
+    defect = _entry_sum(axes.transpose() * axes - in_balls(identity(size)))
     if not defect < 0.5:
         raise PrecisionError("intervals cannot separate its eigenvalues")
     # The orthogonal factor of its polar decomposition is no further from it than that.
     orthogonal = axes + arb_mat(size, size, [arb(0, defect)] * size**2)
     turned = orthogonal.transpose() * given * orthogonal
     centres = [turned[i, i].mid() for i in range(size)]
-    error = 2 * _entry_sum(turned - to_flint(diagonal_matrix(np.array(centres)), rational=False))
+    error = 2 * _entry_sum(turned - in_balls(diagonal_matrix(np.array(centres))))
     return orthogonal, centres, error.upper()
 
 
@@ -166,7 +179,7 @@ def _entry_sum(matrix: arb_mat) -> arb:
 def _approximate_axes(symmetric: arb_mat) -> arb_mat:
     """Return eigenvectors to about the working precision: floats turn each cluster, and first order does the rest."""
     size = symmetric.nrows()
-    unit = axes = to_flint(identity(size), rational=False)
+    unit = axes = in_balls(identity(size))
     negligible = _entry_sum(symmetric) * arb(2) ** (10 - ctx.prec)
     for _ in range(4 + ctx.prec.bit_length()):
         turned = from_flint((axes.transpose() * symmetric * axes).mid())
@@ -184,7 +197,7 @@ def _approximate_axes(symmetric: arb_mat) -> arb_mat:
             )
             block = (turned[np.ix_(cluster, cluster)] - identity(len(cluster)) * diagonal[cluster[0]]) / error
             within[np.ix_(cluster, cluster)] = np.linalg.eigh(block.astype(float))[1]
-        axes = (axes * to_flint(across, rational=False) * to_flint(within, rational=False)).mid()
+        axes = (axes * in_balls(across) * in_balls(within)).mid()
         for _ in range(ctx.prec.bit_length()):
             defect = (unit - axes.transpose() * axes).mid()
             if _entry_sum(defect) <= size**2 * arb(2) ** (4 - ctx.prec):
@@ -200,7 +213,11 @@ def matrix_power(matrix: Reals, exponent: Real) -> Reals:
 
     def change(low: Real, high: Real, error: arb) -> Real:
         if low > 0:
-            return error * abs(exponent) * balls.greatest(balls.power(end, exponent - 1) for end in (low, high))
+            return (
+                error
+                * balls.magnitude(exponent)
+                * balls.greatest(balls.power(end, exponent - 1) for end in (low, high))
+            )
         if not exponent > 0:
             raise PrecisionError("intervals cannot tell the exponent of a singular matrix from zero")
         # A^r moves by at most |A - B|^r for r <= 1, and by r |A - B| max(|A|, |B|)^(r - 1) in the Frobenius norm above.
@@ -238,7 +255,7 @@ def _function(matrix: Reals, function: Callable[[Real], Real], change: Callable[
     low, high = arb(spectrum[0]).lower(), arb(spectrum[-1]).upper()
     low = low.max(arb(0)) if spectrum[0] >= 0 else low
     inside = np.array([function(balls.tidied(min(max(centre, low), high))) for centre in centres])
-    centre = from_flint(orthogonal * to_flint(diagonal_matrix(inside), rational=False) * orthogonal.transpose())
+    centre = from_flint(orthogonal * in_balls(diagonal_matrix(inside)) * orthogonal.transpose())
     return np.asarray(centre + arb(0, arb(change(low, high, 2 * error)).abs_upper()))
 
 
@@ -250,4 +267,4 @@ def _interpolated(matrix: Reals, images: dict[Real, Real]) -> Reals:
         differences = [(b - a) / (nodes[i + order] - nodes[i]) for i, (a, b) in enumerate(pairwise(differences))]
         basis = product(basis, matrix - unit * nodes[order - 1])
         result = result + basis * differences[0]
-    return result
+    return np.asarray(result)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
@@ -13,7 +12,16 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from symbolic.model import NoExactAnswerError, Shuffle, StepTracer, TracedStep, exact_number, is_built_in, with_settings
+from symbolic.model import (
+    NoExactAnswerError,
+    Shuffle,
+    StepTracer,
+    TracedStep,
+    exact_number,
+    is_built_in,
+    settings,
+    with_settings,
+)
 from symbolic.model.laws import check_independent_steps
 from symbolic.model.outcomes import joint_outcomes, outcome_count
 from symbolic.model.stages import needs_outcomes
@@ -23,7 +31,7 @@ from .averaging import MaskAverager
 from .balls import ONE, Real, Values, from_sympy
 from .matrices import Reals
 from .operators import RandomStep, evaluated
-from .problem import IntervalProblem, ValuedScheme
+from .problem import IntervalProblem, ValuedScheme, holds_symbols, symbols_for_balls
 from .random_matrices import RandomAlgebra, RandomMatrix, fixed
 from .rules import RuleReader, drawn, linear_in_z, selection
 from .tensors import SparseArray
@@ -207,15 +215,15 @@ class RuleCache:
         """Return the rule of a scheme, and the values of its symbols."""
         if id(scheme.scheme) not in self._traced:
             self.budget.spend(200 * CALL)
-            traced = self._tracer(scheme.scheme)
+            with symbols_for_balls(scheme.scheme, bool(scheme.values)):
+                traced = self._tracer(scheme.scheme)
             check_independent_steps(traced.masks.values())
             if scheme.rounded:
                 laws = (with_settings(law, scheme.with_symbols) for law in traced.masks.values())
-                formulas = {
-                    name: tuple(part.xreplace(scheme.rounded) for part in getattr(traced, name))
-                    for name in ("initial", "updated")
-                }
-                traced = replace(traced, **formulas).under(laws)
+                initial, updated = (
+                    sp.Tuple(*parts).xreplace(scheme.rounded).args for parts in (traced.initial, traced.updated)
+                )
+                traced = replace(traced, initial=initial, updated=updated).under(laws)
             # The scheme is kept, so that no other gets its id.
             known = next((other for _, other in self._traced.values() if other.key == traced.key), traced)
             self._traced[id(scheme.scheme)] = scheme.scheme, known
@@ -225,7 +233,11 @@ class RuleCache:
             if all(values[symbol] is rule.values[symbol] for symbol in rule.filled_in):
                 return rule, values
         alike.append(rule := Rule(traced, scheme, values, self))
-        # Only reading a step and its masks shows which values it has to fill in.
-        for batch in itertools.islice(rule.all_batches(), 1):
-            rule.step(batch).prepare()
+        # Only reading a step shows which values it has to fill in.
+        step = rule.step(next(rule.all_batches()))
+        if any(
+            not law.is_alike and any(map(holds_symbols, settings(traced.masks[mask])))
+            for mask, law in step.laws.items()
+        ):
+            rule.filled_in |= scheme.values.keys()
         return rule, values

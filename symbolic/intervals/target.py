@@ -34,7 +34,7 @@ def fixed_point(rule: Rule, values: Values) -> FixedPoint:
     """
     size, step = rule.state_size, rule.step()
     rational: list[tuple[Real, SparseArray]] = [(-ONE, SparseArray.ones((step.size,) * 2, *[np.arange(size)] * 2))]
-    others = []
+    others: list[tuple[Real, SparseArray]] = []
     for symbols, part in step.mean.items():
         weight = from_sympy(symbols, values)
         (rational if isinstance(weight, fmpq) else others).append((weight, part))
@@ -42,7 +42,7 @@ def fixed_point(rule: Rule, values: Values) -> FixedPoint:
     weighted = [(ONE, SparseArray.total((step.size,) * 2, rational)), *others]
     parts = [part.block(rows, columns).dense() for _, part in weighted]
     step.budget.spend(len(parts) * size * step.size * (4 + size / 8))
-    whole, stacked = sum(part * weight for (weight, _), part in zip(weighted, parts, strict=True)), np.vstack(parts)
+    whole, stacked = SparseArray.total((step.size,) * 2, weighted).block(rows, columns).dense(), np.vstack(parts)
     drift, offset = whole[:, :size], -whole[:, size:]
     if not matrices.is_rational(stacked[:, :size]):
         return FixedPoint(_solved(drift, offset))

@@ -84,7 +84,7 @@ class SparseArray:
         for rank, kept in zip(ranks, (rows, columns), strict=True):
             rank[kept] = np.arange(len(kept))
         places = np.array([rank[at] for rank, at in zip(ranks, self.places, strict=True)])
-        return SparseArray((len(rows), len(columns)), places, self.values).where((places >= 0).all(axis=0))
+        return SparseArray((len(rows), len(columns)), places, self.values).where(places.min(axis=0) >= 0)
 
     def tidied(self) -> SparseArray:
         """Return the array with balls for its long fractions."""
@@ -222,7 +222,7 @@ def _in_flint(
     A, B = matrices.zeros(height, depth), matrices.zeros(depth, width)
     A[rows, np.searchsorted(inner, one.keys(shared))] = one.array.values
     B[np.searchsorted(inner, other.keys(shared)), columns] = other.array.values
-    found = SparseArray.of(matrices.from_flint(matrices.to_flint(A, rational) * matrices.to_flint(B, rational)))
+    found = SparseArray.of(matrices.flint_product(A, B))
     places = [
         one.places(left)[:, row_entries[found.places[0]]],
         other.places(right)[:, column_entries[found.places[1]]],

@@ -14,7 +14,7 @@ from . import matrices
 from .balls import Values, from_sympy
 from .dynamics import Dynamics
 from .lumping import Lumping, as_list
-from .matrices import Reals
+from .matrices import in_balls
 from .operators import Order, RandomStep, evaluated, mirrored
 from .steps import Batch, Rule, UsedRows
 from .tensors import SparseArray, matrix_product
@@ -59,11 +59,12 @@ class LumpedSteps:
         """Return the matrix of one step, or of a whole shuffled epoch."""
         if not rule.shuffle:
             return self.matrix(rule, values)
-        carried, known = {(): _balls(matrices.identity(self._shape[0]))}, dict[Batch, arb_mat]()
+        carried: dict[UsedRows, arb_mat] = {(): in_balls(matrices.identity(self._shape[0]))}
+        known: dict[Batch, arb_mat] = {}
 
         def apply(batch: Batch, before: arb_mat) -> arb_mat:
             if batch not in known:
-                known[batch] = _balls(self.matrix(rule, values, batch).dense())
+                known[batch] = in_balls(self.matrix(rule, values, batch).dense())
             return known[batch] * before
 
         for position in range(len(rule.batches)):
@@ -76,10 +77,10 @@ class LumpedSteps:
         def apply(batch: Batch, before: arb_mat) -> arb_mat:
             if self._shape[0] > _MOST_DENSE:
                 column = SparseArray.of(matrices.from_flint(before))
-                return _balls(matrix_product(self.matrix(rule, values, batch), column, self._budget).dense())
+                return in_balls(matrix_product(self.matrix(rule, values, batch), column, self._budget).dense())
             if (rule, batch) not in self._dense:
                 parts = self.lumping.map_of(self._step(rule, batch))
-                self._dense[rule, batch] = [(weight, _balls(part.dense())) for weight, part in parts.items()]
+                self._dense[rule, batch] = [(weight, in_balls(part.dense())) for weight, part in parts.items()]
             parts_in_balls = self._dense[rule, batch]
             self._budget.spend(len(parts_in_balls) * (2 * CALL + 3 * self._shape[0] ** 2 / IN_FLINT))
             # The matrix comes first: its terms cancel, and their errors would add up if each met the vector.
@@ -101,10 +102,6 @@ class LumpedSteps:
                 image = apply(batch, before) * chance
                 arrived[after] = arrived[after] + image if after in arrived else image
         return arrived
-
-
-def _balls(matrix: Reals) -> arb_mat:
-    return arb_mat(*matrix.shape, matrix.ravel().tolist())
 
 
 class Walk:
@@ -142,14 +139,14 @@ class Walk:
         lumped = self._lumped_for(k)
         if not lumped.lumping.count:
             return self._early[0]
-        place = self._place if self._place and self._place.k <= k else _Place(0, {(): _balls(lumped.start[:, None])})
+        place = self._place if self._place and self._place.k <= k else _Place(0, {(): in_balls(lumped.start[:, None])})
         if dynamics.is_constant and not is_shuffled and place.k < k - _DIRECT_STEPS**2:
             # From the start the values are still fractions, and what is exactly zero stays so.
             vector, reached = SparseArray.of(lumped.start), 0
             while reached < k:
                 steps = int(min(k, dynamics.constant_until(reached))) - reached
                 vector, reached = self._repeated(lumped, reached, steps, vector), reached + steps
-            self._place = _Place(k, {(): _balls(vector.dense()[:, None])})
+            self._place = _Place(k, {(): in_balls(vector.dense()[:, None])})
             return lumped.lumping.spread(vector.dense())
         self._place = self._walked(lumped, place, k)
         first, *others = self._place.given_rows.values()
@@ -163,7 +160,7 @@ class Walk:
                 place = lumped.advanced(place, rule, values)
                 continue
             vector = self._repeated(lumped, place.k, cycles, SparseArray.of(matrices.from_flint(place.given_rows[()])))
-            place = _Place(place.k + cycles * len(rule.batches), {(): _balls(vector.dense())})
+            place = _Place(place.k + cycles * len(rule.batches), {(): in_balls(vector.dense())})
         return place
 
     def _repeated(self, lumped: LumpedSteps, k: int, cycles: int, vector: SparseArray) -> SparseArray:

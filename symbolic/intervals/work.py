@@ -6,7 +6,7 @@ from flint import ctx
 
 from symbolic.model import LimitError
 
-MAX_WORK = 20_000_000
+MAX_WORK = 30_000_000
 CALL = 20
 """What a call of Python or NumPy costs, in operations on single numbers."""
 IN_FLINT = 8

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from symbolic.intervals.work import MAX_WORK, WorkBudget
 from symbolic.model import InputError
-from verify.checker.evaluation.floats import FloatArithmetic
-from verify.checker.evaluation.outcome import evaluate
+from verify.checker.evaluation.outcome import certify
 from verify.checker.language.claim import Claim
 from verify.checker.language.errors import ClaimError, located
 
@@ -55,10 +55,17 @@ def _named(names: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _check_example(claim: Claim, path: Path) -> None:
-    if claim.example is not None:
-        error = evaluate(claim, claim.example, FloatArithmetic(), statement=True).error
-        if isinstance(error, InputError):
-            raise ClaimError(f"{path.name}: the example of {claim.id} cannot be used. {error}")
+    if claim.example is None:
+        return
+    try:
+        # The values are checked before anything is calculated, so little work is needed.
+        cause = certify(claim, claim.example, WorkBudget(MAX_WORK / 30)).invalid
+    except ClaimError:
+        raise
+    except InputError as error:
+        cause = str(error)
+    if cause:
+        raise ClaimError(f"{path.name}: the example of {claim.id} cannot be used. {cause}")
 
 
 def _outermost(claims: list[Claim]) -> list[Claim]:

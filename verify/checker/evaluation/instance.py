@@ -128,7 +128,7 @@ def diagonal_pattern(value: list[Written]) -> tuple[list[str], str] | None:
     matrix = np.array(value, dtype=object)
     if matrix.ndim != 2 or min(matrix.shape) <= LONGEST_LIST // 3:
         return None
-    others = set(matrix[~np.eye(*matrix.shape, dtype=bool)])
+    others = set(matrix[np.eye(len(matrix), matrix.shape[1]) == 0])
     return (matrix.diagonal().tolist(), others.pop()) if len(others) == 1 and len(set(matrix.flat)) > 1 else None
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
+from typing import cast
 
 import numpy as np
+from flint import fmpq
 
 from symbolic.intervals.balls import as_fraction
-from symbolic.intervals.matrices import is_rational
+from symbolic.intervals.matrices import is_rational, mapped
 from symbolic.intervals.work import WorkBudget
 from symbolic.model import PrecisionError, working_precision
 from verify.checker.evaluation.exact import ExactReader, InstanceError, NoValueError
@@ -42,7 +44,7 @@ def with_interpolant(candidate: Candidate, equations: Sequence[Term]) -> Candida
     X, y = candidate.get("X"), candidate.get("y")
     if not (isinstance(X, CodedArray) and isinstance(y, CodedArray) and "y" in names_in(equations)):
         return candidate
-    solution = np.linalg.lstsq(X.floats, y.floats)[0]
+    solution = np.asarray(np.linalg.lstsq(X.floats, y.floats)[0], dtype=np.float64)
     if np.linalg.norm(X.floats @ solution - y.floats) > 1e-7 * np.linalg.norm(y.floats):
         return candidate
     solution[np.abs(solution) < 1e-13 * np.abs(solution).max()] = 0
@@ -133,7 +135,7 @@ class EquationSolver:
             sides = [np.array(reader.square(side)) for side in equation.args]
         if not all(map(is_rational, sides)):
             raise NoValueError(PrecisionError("its equation is irrational"))
-        left, right = (np.frompyfunc(as_fraction, 1, 1)(side.ravel()) for side in sides)
+        left, right = (mapped(lambda entry: as_fraction(cast(fmpq, entry)), side.ravel()) for side in sides)
         return left, right
 
     def _unmet(self, candidate: Candidate, equations: Sequence[Term]) -> list[Term]:

@@ -234,7 +234,7 @@ class Moves:
         if array.codes.ndim == 1 and kind == "real":
             options += [options[0].put((place,), Fraction(1)) for place in {*range(len(array.codes))[:_SMALL], -1}]
         if array.codes.ndim == 2 and kind == "real":
-            options.append(options[0].put(np.eye(*array.codes.shape, dtype=bool), Fraction(1)))
+            options.append(options[0].put(np.eye(len(array.codes), array.codes.shape[1]) == 1, Fraction(1)))
         for option in options:
             yield from with_steps(candidate, {**candidate, name: option})
 

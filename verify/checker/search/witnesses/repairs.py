@@ -114,7 +114,7 @@ def _root(number: Fraction) -> Fraction | None:
 
 
 def _finest(entries: Fractions) -> int:
-    return int(max(2, *(max(abs(entry.numerator), entry.denominator) for entry in entries.flat)))
+    return int(max(2, *(max(abs(entry.numerator), entry.denominator) for entry in entries.ravel().tolist())))
 
 
 def _unit(vector: Fractions, finest: int | None = None) -> Fractions:

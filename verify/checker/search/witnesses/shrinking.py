@@ -16,6 +16,8 @@ from .moves import Move, Moves
 
 _FLOAT_TRIALS = 8000
 """How many small and cheap candidates floats may judge. Larger ones count as several."""
+_EXACT_TRIALS = 5_000_000
+"""In operations."""
 _BATCH = 100
 _REPAIRED_AT_ONCE = 10
 _SMALL_INSTANCE = 400
@@ -30,7 +32,7 @@ class Shrinker:
     def __init__(self, claim: Claim | TracedClaim, traced: TracedClaim, budget: WorkBudget) -> None:
         self.claim, self.traced, self.budget, self.moves = claim, traced, budget, Moves(traced.variables)
         self.solver = EquationSolver(equations_among(traced.hypotheses), traced.variables, budget)
-        self.accepts_ties = False
+        self.accepts_ties, self._allowance = False, budget.limit / 4
         self._trials, self._certificate = float(_FLOAT_TRIALS), 0.0
 
     def certified(self, candidate: Candidate) -> Evaluation:
@@ -57,6 +59,7 @@ class Shrinker:
 
     def simplest(self, start: Candidate) -> Candidate:
         """Return the simplest candidate that is found to break the claim, as `start` does."""
+        self.allow(_EXACT_TRIALS)
         if self.suspected([start])[0] and not self.accepts_ties:
             history = self.descent(start, exactly=False)
             if len(history) == 1 or self.breaks(history[-1]):
@@ -94,8 +97,13 @@ class Shrinker:
 
     def has_work_left(self) -> bool:
         """Return whether the budget allows more trials."""
-        # What is left must pay for certifying the witness, and for replaying it.
-        return self._trials > 0 and self.budget.allows(self.budget.limit / 2 + self._certificate)
+        return self._trials > 0 and self.budget.spent + self._certificate < self._allowance
+
+    def allow(self, operations: float) -> None:
+        """Let the exact trials from here on do so much work, or two certificates, as far as the budget goes."""
+        # What is left must pay for certifying the simplest candidate.
+        wanted = self.budget.spent + max(operations, 2.5 * self._certificate)
+        self._allowance = min(wanted, self.budget.limit - 2 * self._certificate)
 
     def _first(
         self, current: Candidate, proposals: Iterable[Candidate], seen: set[Hashable], screens: bool, exactly: bool

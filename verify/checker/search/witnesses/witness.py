@@ -151,10 +151,10 @@ def _playing_no_part(
     assert found.traced is not None
     variables, omitted = found.traced.variables, []
 
-    def leaves_sides(name: str) -> bool:
+    def leaves_sides(name: str, is_mask: bool) -> bool:
         value = np.asarray(instance[name])
         offsets = np.array([Fraction(1, 3 + 2 * place) for place in range(value.size)]).reshape(value.shape)
-        other = certify(claim, {**instance, name: 1 - value if domain.kind == "mask" else value - offsets / 7})
+        other = certify(claim, {**instance, name: 1 - value if is_mask else value - offsets / 7})
         if other.broken is not found.broken:
             return False
         with working_precision(found.bits):
@@ -171,7 +171,7 @@ def _playing_no_part(
         is_default = domain is not None and domain.kind in DEFAULTS and np.all(value == DEFAULTS[domain.kind])
         is_tested = is_default and is_cheap and np.size(value) <= _SMALL_ARRAY and len(instance) < 40
         if (name not in found.reader.used and (is_default or isinstance(value, int))) or (
-            is_tested and leaves_sides(name)
+            is_tested and leaves_sides(name, domain is not None and domain.kind == "mask")
         ):
             omitted.append(name)
     shown = {axis for name in instance.keys() - set(omitted) if name in variables for axis in variables[name].axes}
