@@ -73,11 +73,10 @@ def _violation(witness: Witness, is_brief: bool = False) -> list[Text]:
     if witness.relation not in COMPARATORS:
         facts = [(" and ", *_sides(part), " holds" if part.holds else " fails") for part in witness.parts]
         return [formula, ", while ", *[piece for fact in facts for piece in fact][1:]]
-    asserted = _sides(witness.parts[0]) if is_brief else [formula, ", that is, ", *_sides(witness.parts[0])]
-    return [
-        *asserted,
-        *(["; the fraction ", Math(witness.between), " lies between the sides"] if witness.between else []),
-    ]
+    asserted: list[Text] = _sides(witness.parts[0]) if is_brief else [formula, ", that is, ", *_sides(witness.parts[0])]
+    if witness.between:
+        asserted += ["; the fraction ", Math(witness.between), " lies between the sides"]
+    return asserted
 
 
 def _sides(part: ComparedSides) -> list[Text]:
