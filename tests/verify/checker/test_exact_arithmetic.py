@@ -96,7 +96,7 @@ def test_the_extreme_eigenvalues_are_told_apart(rows, extremes):
     assert all(abs(arb(one - expected)) < 1e-70 for one, expected in zip(found, extremes(), strict=True))
 
 
-@pytest.mark.parametrize("unit", [fmpq(1), arb(1) / 3 * 3])
+@pytest.mark.parametrize("unit", [fmpq(1), arb(1)])
 def test_complex_eigenvalues_have_a_radius_but_no_order(unit):
     rotation = matrix([[3, -4], [4, 3]]) * unit
     assert abs(spectra.spectral_radius(rotation) - 5) < 1e-70

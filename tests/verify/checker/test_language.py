@@ -24,7 +24,7 @@ def certified(statement, values=None, **fields):
 
 
 def side_of(expression, values=None, **fields):
-    found = certified(lambda c: expression(c) == 0, values, **fields)
+    found = certified(lambda c: expression(c) == 0, values, hypotheses=lambda c: [c.n == 3, c.d == 2], **fields)
     assert found.error is None
     return found.reader.array(found.traced.statements[0].args[0])
 
@@ -67,7 +67,7 @@ def value_of(expression, values=None, **fields):
         (lambda c: c.residual, "[-1/6, 1/3, -1/6]"),
         (lambda c: c.excess_loss(0), "77/12"),
         (lambda c: c.threshold(X=[[1], [2]]), "10/21"),
-        (lambda c: c.moments(GradientDescent(), X=[[1], [2], [0]]).threshold(), "2/5"),
+        (lambda c: c.moments(GradientDescent(), X=[[1], [2], [0]], beta0=[0]).threshold(), "2/5"),
         (lambda c: c.array([c.floor(-c.p), c.ceil(-c.p), c.floor(c.sqrt(c.k)), c.ceil(c.k / 7)]), "[-1, 0, 2, 1]"),
         (lambda c: c.array([(-2) ** c.k, (-2) ** 3.0, (-2) ** (6 * c.p), (-1) ** (c.k**2)]), "[-128, -8, 4, -1]"),
         (lambda c: c.array([c.norm(c.beta0) ** 2, c.sqrt(c.k) ** 4, c.norm(c.beta0) ** -2]), "[2, 49, 1/2]"),
@@ -116,7 +116,7 @@ def test_an_expression_has_its_exact_value(expression, expected):
     ],
 )
 def test_a_comparison_points_the_way_it_is_written(comparison, outcomes):
-    claim = Claim("Order", statement=lambda c: [comparison(c, x) for x in (6, 7, 8)])
+    claim = Claim("Order", statement=lambda c: [c.any(comparison(c, x)) for x in (6, 7, 8)])
     assert list(certify(claim, VALUES).truths) == outcomes
 
 
@@ -331,7 +331,7 @@ def test_a_schedule_is_a_function_of_the_step(scheme, alpha):
 )
 def test_an_expression_that_makes_no_sense_is_a_mistake_of_the_claim(expression, cause):
     with pytest.raises(ClaimError, match=cause):
-        value_of(expression)
+        certified(lambda c: expression(c) == 0)
 
 
 def test_a_plain_truth_value_counts_as_a_comparison():

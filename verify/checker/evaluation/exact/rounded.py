@@ -9,6 +9,7 @@ from flint import arb
 
 RELATIVE_ERROR = 1e-9
 """What some thousand operations, or a difference of numbers that agree in six digits, leave of a float's accuracy."""
+_NEAR_A_SHORT_NUMBER = 1e-13
 _REMAINS_OF_ZERO = (1e-20, 1e-9)
 """The sizes of what is left when numbers of everyday size should have cancelled."""
 _ROUNDINGS = 16
@@ -29,7 +30,8 @@ def error_bound(number: float) -> float:
     # A difference has no bits below the last of its operands, so its lowest bit tells how large their errors were.
     of_operands = min(_ROUNDINGS * ((top & -top) / bottom), _REMAINS_OF_ZERO[1])
     short = _short_number(number)
-    return min(size, max(RELATIVE_ERROR * size, of_operands, 0 if short is None else 2 * abs(number - short)))
+    own = RELATIVE_ERROR * size if short is None else max(2 * abs(number - short), _NEAR_A_SHORT_NUMBER * size)
+    return min(size, max(own, of_operands))
 
 
 def enclosure(number: float) -> arb:
