@@ -1,0 +1,54 @@
+"""Functions of an operator that is too large to form. On a design with structure a few applications say all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from symbolic.model import Floats
+
+from .effort import Effort
+
+MAX_DIMENSION = 24
+_INVARIANT, _CONVERGED = 1e-11, 1e-8
+
+
+class KrylovBasis:
+    """An orthonormal basis of the span of a vector and its first images, with the operator in it, for a batch."""
+
+    def __init__(self, operator: Callable[[Floats], Floats], start: Floats, images: int, effort: Effort) -> None:
+        most = min(images, MAX_DIMENSION)
+        effort.spend(10, most * start.size)
+        self.length = np.linalg.norm(start, axis=-1)
+        vectors, matrix = np.zeros((len(start), most + 1, start.shape[-1])), np.zeros((len(start), most + 1, most + 1))
+        vectors[:, 0] = start / np.where(self.length > 0, self.length, 1)[:, None]
+        self.is_invariant, count = ~(self.length > 0), 1
+        while count <= most and not self.is_invariant.all():
+            effort.spend(25, 3 * count * start.size)
+            image = operator(vectors[:, count - 1])
+            for _ in range(2):
+                parts = np.matvec(vectors[:, :count], image)
+                image = image - np.vecmat(parts, vectors[:, :count])
+                matrix[:, :count, count - 1] += parts
+            rest = np.linalg.norm(image, axis=-1)
+            self.is_invariant |= ~(rest > _INVARIANT * np.abs(matrix[:, :count, :count]).max(axis=(1, 2)))
+            matrix[:, count, count - 1] = np.where(self.is_invariant, 0, rest)
+            vectors[:, count] = image / np.where(self.is_invariant, np.inf, rest)[:, None]
+            count += 1
+        self.vectors, self.matrix = vectors[:, :count], matrix[:, :count, :count]
+
+    def truncated(self, dropped: int) -> Floats:
+        """Return the operator on all but the last few vectors, with zeros for those."""
+        is_kept = np.arange(self.matrix.shape[-1]) < self.matrix.shape[-1] - dropped
+        return np.asarray(self.matrix * is_kept * is_kept[:, None])
+
+    @property
+    def first(self) -> Floats:
+        """The start in this basis, as a column."""
+        return np.asarray(self.length[:, None, None] * np.eye(self.matrix.shape[-1], 1))
+
+    def validity(self, fine: Floats, coarse: Floats) -> Floats:
+        """Return 1 where two approximations, (..., rows, any), show convergence, and NaN elsewhere."""
+        agrees = np.abs(fine - coarse).max(axis=-1) <= _CONVERGED * np.abs(fine).max(axis=-1)
+        return np.where(agrees | self.is_invariant, 1, np.nan)
