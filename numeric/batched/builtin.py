@@ -107,7 +107,9 @@ class BuiltInRule(BatchedRule):
         found = diagonal_moments(law, self._values)
         # The parts of a covariance may cancel, which only an error in one of them shows.
         variance = None if found.variance is None else found.variance * np.ones((len(self._X), 1))
-        return DiagonalMoments(found.mean, None if variance is None else self._effort.perturbed(variance, 1), found.coupling)
+        return DiagonalMoments(
+            found.mean, None if variance is None else self._effort.perturbed(variance, 1), found.coupling
+        )
 
     def _weighted(self, right: Floats) -> Floats:
         return np.asarray((self._design.mT * self._rows.mean[:, None]) @ right)
@@ -162,7 +164,10 @@ class BuiltInRule(BatchedRule):
             return mean, (own, *self._coupled(self._columns.coupling, mean))
         if self._rows.variance is None:
             return mean, ()
-        return mean, (RankOneNoise(effort, self._rows.variance, X, residuals), *self._coupled(self._rows.coupling, mean))
+        return mean, (
+            RankOneNoise(effort, self._rows.variance, X, residuals),
+            *self._coupled(self._rows.coupling, mean),
+        )
 
     def _coupled(self, coupling: Floats | None, mean: AffineForm) -> tuple[MaskNoise, ...]:
         vectors = AffineForm(mean.slope[:, None], mean.offset[:, None])

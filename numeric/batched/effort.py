@@ -60,7 +60,9 @@ class Effort:
 
     def products(self, count: float, rows: int, inner: int, columns: int, calls: float = 1) -> None:
         """Count so many products of matrices."""
-        self.spend(calls, count * rows * columns / 2, count * (_SMALL_PRODUCT + _MULTIPLICATION * rows * inner * columns))
+        self.spend(
+            calls, count * rows * columns / 2, count * (_SMALL_PRODUCT + _MULTIPLICATION * rows * inner * columns)
+        )
 
     def decompositions(self, matrices: Floats, cost: float = 1) -> None:
         """Count a decomposition of each matrix. `cost` is 1 for singular values, and less for a solve."""

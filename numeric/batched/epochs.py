@@ -50,7 +50,9 @@ def epoch_increments(
     steps = lifted(weights @ np.eye(shuffle.size)[[group[0] for group in groups]])
     given_rows, increments = np.zeros((1, *steps.shape[1:])), []
     for position in positions:
-        effort.products(len(position.origins) * steps.shape[1], steps.shape[2], steps.shape[2] + 150, steps.shape[2], 12)
+        effort.products(
+            len(position.origins) * steps.shape[1], steps.shape[2], steps.shape[2] + 150, steps.shape[2], 12
+        )
         before, step = given_rows[position.origins], steps[position.batches]
         branches = (before + step + step @ before) * position.shares[:, None, None, None]
         given_rows = np.add.reduceat(branches, position.starts)
@@ -83,7 +85,9 @@ def _branches(sizes: Counts, lengths: tuple[tuple[int, float], ...]) -> tuple[Fl
                 after = tuple(have - count for have, count in zip(left, taken, strict=True))
                 arrivals.setdefault(after, []).append((origin, kind, probability * chance))
         sets = {after: sum(branch[2] for branch in into) for after, into in arrivals.items()}
-        rows = [(origin, kind, chance / sets[after]) for after, into in arrivals.items() for origin, kind, chance in into]
+        rows = [
+            (origin, kind, chance / sets[after]) for after, into in arrivals.items() for origin, kind, chance in into
+        ]
         origins, batches, shares = map(np.array, zip(*rows, strict=True))
         starts = np.cumsum([0, *map(len, arrivals.values())])[:-1]
         positions.append(_Position(origins, batches, starts, shares, np.array(list(sets.values()))))

@@ -11,7 +11,18 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolic.model import Bernoulli, BernoulliEntries, Finite, Floats, Law, Multinomial, Normal, OneOf, Subset, UnitRows
+from symbolic.model import (
+    Bernoulli,
+    BernoulliEntries,
+    Finite,
+    Floats,
+    Law,
+    Multinomial,
+    Normal,
+    OneOf,
+    Subset,
+    UnitRows,
+)
 
 from .effort import NotBatchedError
 from .formulas import FormulaValues
@@ -95,7 +106,9 @@ def mask_points(law: Law | SingleChoice, values: FormulaValues, degree: float = 
         return MaskPoints(points, values.setting(law.probabilities))
     if type(law) is Normal and degree < math.inf:
         nodes, transform = _hermite(law.rows * law.columns, int(degree))
-        return MaskPoints(nodes.reshape(-1, 1, *law.shape) * values.setting(law.sigma)[..., None], None, transform[None])
+        return MaskPoints(
+            nodes.reshape(-1, 1, *law.shape) * values.setting(law.sigma)[..., None], None, transform[None]
+        )
     if type(law) is Bernoulli or type(law) is BernoulliEntries:
         return _bernoulli(law, values.setting(law.p), degree)
     if type(law) is Subset or type(law) is Multinomial:

@@ -163,7 +163,9 @@ def congruence(lefts: Floats, rights: Floats, effort: Effort) -> Floats:
     flat_lefts, flat_rights = (side.reshape(*side.shape[:-2], -1) for side in (lefts, rights))
     products = (flat_lefts.mT @ flat_rights).reshape(*lead, -1)
     straight, crossed = _congruence_places(outputs, inputs)
-    return np.asarray((products.take(straight, -1) + products.take(crossed, -1)) * (triangle(inputs).multiplicities / 2))
+    return np.asarray(
+        (products.take(straight, -1) + products.take(crossed, -1)) * (triangle(inputs).multiplicities / 2)
+    )
 
 
 @cache

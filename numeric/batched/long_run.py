@@ -81,7 +81,9 @@ def linear_threshold(unit_step: BatchedStep, kernel: Floats | None) -> Floats:
     effort.products(3 * len(free) * len(moving), *(unit_step.size,) * 3, calls=20)
     half, square = unit_step.drift @ units, moving @ units @ moving.mT
     linear, second = (np.moveaxis(free.packed(images), 0, -1) for images in (-half - half.mT, square))
-    return np.asarray(1 / np.abs(eigenvalues(solved(linear, second + unit_step.scatter_matrix, effort), effort)).max(-1))
+    return np.asarray(
+        1 / np.abs(eigenvalues(solved(linear, second + unit_step.scatter_matrix, effort), effort)).max(-1)
+    )
 
 
 def large_fixed_point(step: BatchedStep, source: Floats) -> tuple[Floats, Flags]:
@@ -92,7 +94,9 @@ def large_fixed_point(step: BatchedStep, source: Floats) -> tuple[Floats, Flags]
         return inverse(step.scatter(ErrorMoments(second)))
 
     spread = inverse(identity(source))
-    is_unstable = (symmetric_eigenvalues(spread, effort)[:, 0] < 0) | ((radius := _radius(feedback, spread, effort)) >= 1)
+    is_unstable = (symmetric_eigenvalues(spread, effort)[:, 0] < 0) | (
+        (radius := _radius(feedback, spread, effort)) >= 1
+    )
     basis = _basis(feedback, inverse(source), effort)
     unit = identity(basis.matrix)
     fine, coarse = (solved(unit - basis.truncated(dropped), basis.first, effort)[..., 0] for dropped in (1, 4))

@@ -187,7 +187,9 @@ class BatchedMoments:
         for steps in range(MAX_PATHS.bit_length()):
             norms = np.linalg.norm(errors[:, : self._columns], axis=1)
             result = np.where(k == steps, np.vecdot(weights, norms), result)
-            if not (k > steps).any() or weights.shape[1] * len(step.drift) > min(MAX_PATHS, 16 * self._effort.max_steps):
+            if not (k > steps).any() or weights.shape[1] * len(step.drift) > min(
+                MAX_PATHS, 16 * self._effort.max_steps
+            ):
                 break
             self._effort.spend(15, 8 * len(step.drift) * errors.size)
             moved = self._effort.perturbed(step.drift @ errors + step.shift, 2)

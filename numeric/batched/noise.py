@@ -63,7 +63,9 @@ class ErrorMoments:
         """Count the work of `times` products of forms with so many rows each."""
         given = [part for part in (self.second, self.mean, self.one) if part is not None]
         count = max(np.prod(part.shape[:-3]) for part in given) * rows
-        effort.products(times * count * (1 + len(given)), height, size, max(part.shape[-1] for part in given) + size, 20)
+        effort.products(
+            times * count * (1 + len(given)), height, size, max(part.shape[-1] for part in given) + size, 20
+        )
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,9 @@ class DropoutNoise(MaskNoise):
         own = moments.product(self.given_kept, self.given_kept, only_diagonal=True) + np.matvec(off**2, squares)
         mixed = spread * (variance * moments.product(self.given_kept, beta, only_diagonal=True))[..., None, :]
         pairs = variance[..., None] * variance[..., None, :] * off**2 * second
-        total = diagonal_matrix(variance * own) + (spread * squares[..., None, :]) @ spread.mT + mixed + mixed.mT + pairs
+        total = (
+            diagonal_matrix(variance * own) + (spread * squares[..., None, :]) @ spread.mT + mixed + mixed.mT + pairs
+        )
         return _weighted_sum(self.weights, total)
 
 

@@ -72,7 +72,9 @@ def aligned(parts: Sequence[Scaled]) -> tuple[list[Floats], Floats | None]:
     exponents = [np.where(part.largest > 0, np.asarray(part.exponent), -np.inf) for part in normal]
     common = np.maximum.reduce(np.broadcast_arrays(*exponents))
     common = np.where(common > -np.inf, common, 0)
-    return [_shifted(part.mantissa, own - common, part.axes) for part, own in zip(normal, exponents, strict=True)], common
+    return [
+        _shifted(part.mantissa, own - common, part.axes) for part, own in zip(normal, exponents, strict=True)
+    ], common
 
 
 def added(*parts: Scaled) -> Scaled:

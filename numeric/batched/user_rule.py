@@ -52,7 +52,9 @@ class UserRule(BatchedRule):
     """Any rule that is affine in the state and in y. Traces are shared among rules with the same `owner`."""
 
     def __init__(self, scheme: Scheme, values: SettingValues, X: Floats, effort: Effort, owner: object) -> None:
-        reads_design = any(type(one).for_design not in (Scheme.for_design, Wrapper.for_design) for one in layers(scheme))
+        reads_design = any(
+            type(one).for_design not in (Scheme.for_design, Wrapper.for_design) for one in layers(scheme)
+        )
         effort.spend(_TRACING_WORK / 10)
         if reads_design or changes_with_k(scheme) or not (traced := _traced(_Keyed(scheme, owner), *X.shape[1:])):
             raise NotBatchedError
@@ -125,7 +127,9 @@ class UserRule(BatchedRule):
             strays = np.abs(kernel[:, None] @ moves).max(axis=(1, 2, 3)) > 1e-9 * np.abs(moves).max(axis=(1, 2, 3))
             # There may be no fixed point, or the masks may scatter what the mean leaves alone.
             is_missed = np.abs(solver.matrices @ state - maps[:, 0, :, size:]).max(axis=(1, 2))
-            state[is_missed > 1e-7 * np.abs(moves[:, 0]).max(axis=(1, 2)) * (1 + np.abs(state).max(axis=(1, 2)))] = np.nan
+            state[is_missed > 1e-7 * np.abs(moves[:, 0]).max(axis=(1, 2)) * (1 + np.abs(state).max(axis=(1, 2)))] = (
+                np.nan
+            )
         residual = difference(response, self._X @ state[:, :d], np.abs(self._X) @ np.abs(state[:, :d]))
         return Centre(state, response, residual, True, kernel, strays)
 
@@ -143,7 +147,9 @@ class UserRule(BatchedRule):
             noises = (DenseNoise(self._effort, np.ones((1, maps.shape[1] - 1)), spread),) if maps.shape[1] > 1 else ()
             # The target of a rule may move with its step size.
             is_centred = centre.is_stationary and not self._moves(mean, centre)
-            return BatchedStep(self._effort, mean.slope, None if is_centred else mean.offset, np.ones((1, 1, 1)), noises)
+            return BatchedStep(
+                self._effort, mean.slope, None if is_centred else mean.offset, np.ones((1, 1, 1)), noises
+            )
 
         return step
 

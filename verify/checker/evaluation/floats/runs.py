@@ -1,0 +1,221 @@
+"""The moments that a claim asks for: batched where that is possible, and else from the numeric route row by row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import sympy as sp
+
+from numeric.batched import linalg
+from numeric.batched.effort import NotBatchedError, TooCostlyError
+from numeric.batched.formulas import FormulaValues
+from numeric.batched.linalg import Flags
+from numeric.batched.moments import BatchedData, BatchedMoments, BatchedScheme, thresholds
+from numeric.batched.scaled import Scaled, added
+from symbolic.model import Floats, InputError, LimitError, is_built_in, layers, substituted
+from verify.checker.language.templates import SchemeTemplate
+from verify.checker.language.terms import ONE, RunArguments, Term
+
+from . import functions as f
+from .binders import LONG_LOOP
+from .route import NO_LIMIT, BatchReader, RouteRun, RunValues, bracketed, route_thresholds
+from .structure import run_of, variables_in
+
+_STEPS_AT_ONCE = 64
+_SLACK = 1e-12
+_RANGES = {"p": (1e-300, 1 + _SLACK), "p_rows": (1e-300, 1 + _SLACK), "momentum": (0, 1 - 1e-16), "decay": (0, np.inf)}
+
+
+class FloatRuns:
+    """The runs of one batch, each set up once."""
+
+    def __init__(self) -> None:
+        self._values: dict[Term, RunValues] = {}
+        self._batched: dict[Term, BatchedMoments] = {}
+        self._alike: dict[Term, BatchedMoments] = {}
+        self._routes: dict[Term, RouteRun] = {}
+
+    def forget(self, name: str) -> None:
+        """Forget the runs that depend on a variable."""
+        for known in (self._values, self._batched, self._alike, self._routes):
+            for run in [run for run in known if name in variables_in(run)]:
+                del known[run]
+
+    def value(self, reader: BatchReader, term: Term) -> Scaled:
+        """Return a moment or a threshold."""
+        # A run that depends on an index is another run for each index.
+        runs = type(self)() if term.args[0].free else self
+        try:
+            found = runs.threshold(reader, term) if term.op == "threshold" else runs.moment(reader, term)
+        except LimitError as error:
+            raise TooCostlyError(str(error)) from error
+        except InputError as error:
+            reader.note(np.ones(1, dtype=bool), term, str(error), "rejected")
+            return Scaled(np.full((1, *reader.shape(term)), np.nan), len(term.shape))
+        reader.effort.perturbed((found := found.mapped(np.copy)).mantissa, found.axes)
+        return found
+
+    def threshold(self, reader: BatchReader, term: Term) -> Scaled:
+        X, scheme = _on_all_rows(reader, term.args[0]), _schemes(reader, term.args[1])
+        try:
+            if callable(scheme):
+                raise NotBatchedError
+            return Scaled(thresholds(X, scheme, reader.effort), 0)
+        except NotBatchedError:
+            return Scaled(route_thresholds(reader, term, X, scheme), 0)
+
+    def moment(self, reader: BatchReader, term: Term) -> Scaled:
+        run, argument = run_of(term), reader.value(term.args[1]) if term.args[1:] else None
+        if term.op == "operator" and argument is not None:
+            is_skew = ~f.is_symmetric(argument.mantissa)
+            reader.note(is_skew, term, "operator needs a symmetric matrix", "rejected")
+            argument = f.without(argument.mapped(lambda entries: (entries + entries.mT) / 2), is_skew)
+        elif argument is not None:
+            reader.note(argument.floats < 0, term, "k must be a whole number, at least 0", "rejected")
+            argument = Scaled(np.where((argument.floats >= 0) & (argument.floats < 2**52), argument.floats, np.nan), 0)
+        if run not in self._values:
+            self._values[run] = _run_values(reader, run)
+        return self.of_run(reader, term, run, argument)
+
+    def of_run(self, reader: BatchReader, term: Term, run: Term, argument: Scaled | None) -> Scaled:
+        """Return a moment of a run whose arguments have been read."""
+        try:
+            return _moment(reader, self._batched_moments(reader, run), term, argument)
+        except NotBatchedError:
+            return self.route(run).moment(reader, term, argument)
+
+    def route(self, run: Term) -> RouteRun:
+        """Return the run on the numeric route."""
+        if run not in self._routes:
+            self._routes[run] = RouteRun(self._values[run])
+        return self._routes[run]
+
+    def _batched_moments(self, reader: BatchReader, run: Term) -> BatchedMoments:
+        if run not in self._batched:
+            values, any_step = self._values[run], replace(RunArguments.of(run), alpha=ONE).term
+            like = self._alike.get(any_step)
+            data = like.data if like else _data(reader, values)
+            self._batched[run] = self._alike[any_step] = BatchedMoments(
+                data, values.scheme, values.alpha, reader.effort, like
+            )
+        return self._batched[run]
+
+
+def _on_all_rows(reader: BatchReader, term: Term) -> Floats:
+    value = reader.value(term).floats
+    return np.broadcast_to(value, (reader.effort.rows, *value.shape[value.ndim - len(term.shape) :]))
+
+
+def _run_values(reader: BatchReader, run: Term) -> RunValues:
+    given = RunArguments.of(run)
+    sigma, covariance = (
+        None if one is None else _on_all_rows(reader, one) for one in (given.sigma, given.start_covariance)
+    )
+    if sigma is not None:
+        reader.note(sigma < 0, run, "sigma must be zero or positive", "rejected")
+        sigma = np.where(sigma < 0, np.nan, sigma)
+    X, response, beta0 = (_on_all_rows(reader, one) for one in (given.X, given.response, given.beta0))
+    return RunValues(X, response, beta0, sigma, covariance, _schemes(reader, given.scheme), _steps(reader, given.alpha))
+
+
+def _data(reader: BatchReader, values: RunValues) -> BatchedData:
+    X, start, (rows, n, d) = values.X, values.beta0[..., None], values.X.shape
+    response = values.response[..., None]
+    if values.sigma is not None:
+        reader.effort.spend(5, 3 * rows * n * n)
+        response = np.concatenate([X @ response, values.sigma[:, None, None] * np.eye(n)], axis=2)
+        start = np.concatenate([start, np.zeros((rows, d, n))], axis=2)
+    if values.covariance is not None and values.covariance.any():
+        spreads, axes = linalg.symmetric_eigenvectors(values.covariance, reader.effort)
+        start = np.concatenate([start, axes * np.sqrt(np.abs(f.snapped(spreads)))[:, None]], axis=2)
+        response = np.concatenate([response, np.zeros((rows, n, d))], axis=2)
+    return BatchedData(X, response, start)
+
+
+def _steps(reader: BatchReader, alpha: Term) -> Floats | Callable[[int], Floats]:
+    def checked(steps: Floats, may_be_zero: bool) -> Floats:
+        is_refused = steps < 0 if may_be_zero else steps <= 0
+        reader.note(is_refused, alpha, "alpha must be positive", "rejected")
+        return np.asarray(np.where(is_refused, np.nan, steps) + np.zeros(reader.effort.rows))
+
+    if alpha.op == "steps":
+        return lambda k: checked(reader.value(alpha.args[min(k, len(alpha.args) - 1)]).floats, True)
+    if alpha.op != "schedule":
+        return checked(reader.value(alpha).floats, False)
+
+    @cache
+    def block(place: int) -> Floats:
+        steps = np.arange(_STEPS_AT_ONCE)[:, None] + float(place * _STEPS_AT_ONCE)
+        return checked(
+            reader.inside({alpha.args[0]: Scaled(steps, 0)}, 1).value(alpha.args[1]).floats + 0 * steps, True
+        )
+
+    return lambda k: block(k // _STEPS_AT_ONCE)[k % _STEPS_AT_ONCE]
+
+
+def _schemes(reader: BatchReader, scheme: Term) -> BatchedScheme | Callable[[int], BatchedScheme]:
+    if scheme.op == "steps":
+        return lambda k: _scheme(reader, scheme.args[min(k, len(scheme.args) - 1)])
+    if scheme.op == "schedule":
+        return lambda k: _scheme(reader.inside({scheme.args[0]: Scaled(np.full(1, float(k)), 0)}), scheme.args[1])
+    return _scheme(reader, scheme)
+
+
+def _scheme(reader: BatchReader, term: Term) -> BatchedScheme:
+    template, effort = SchemeTemplate.of(term), reader.effort
+    given = dict(zip(template.symbols, term.args, strict=True))
+    wholes = {symbol: sp.Integer(reader.uniform(setting)) for symbol, setting in given.items() if setting.whole}
+    effort.spend(20 + 100 * bool(wholes))
+    scheme = substituted(template.scheme, wholes) if wholes else template.scheme
+    values = {
+        symbol: f.spread(_on_all_rows(reader, setting), 2 - len(setting.shape))
+        for symbol, setting in given.items()
+        if not setting.whole
+    }
+    is_outside = np.zeros(effort.rows, dtype=bool)
+    for layer in layers(scheme) if values and is_built_in(scheme) else []:
+        for name in _RANGES.keys() & vars(layer).keys():
+            setting, (low, high) = FormulaValues(values, effort).setting(getattr(layer, name)), _RANGES[name]
+            is_outside |= ((setting < low) | (setting > high)).any(axis=-1)
+    reader.note(is_outside, term, "a setting of the scheme is out of its range", "rejected")
+    masked = {symbol: np.where(is_outside[:, None, None], np.nan, value) for symbol, value in values.items()}
+    return BatchedScheme(scheme, masked, term)
+
+
+def _moment(reader: BatchReader, moments: BatchedMoments, term: Term, argument: Scaled | None) -> Scaled:
+    target, spread = moments.target, moments.target[..., 1:]
+    if argument is None:
+        if term.op in ("target", "target_covariance"):
+            return Scaled(target[..., 0], 1) if term.op == "target" else Scaled(spread @ spread.mT, 2)
+        second, is_unstable = moments.scaled_limit if term.op == "scaled_limit" else moments.fixed_point
+        return Scaled(second, 2) if term.op == "fixed_point" else _if_stable(reader, term, second, is_unstable)
+    if term.op == "operator":
+        return argument.mapped(moments.operator)
+    k = argument.mantissa
+    if moments.is_scheduled:
+        reader.note(k > reader.effort.max_steps, term, LONG_LOOP, "skipped")
+    if term.op == "second_moment":
+        return moments.second_moment(k)
+    mean = moments.mean(k)
+    first = mean.mapped(lambda columns: columns[..., 0], axes=1)
+    if term.op == "mean":
+        return first
+    if term.op == "cross_moment":
+        reader.effort.products(reader.effort.rows, *mean.mantissa.shape[-2:], moments.centre.residual.shape[1])
+        return mean.mapped(lambda columns: columns @ moments.centre.residual.mT)
+    if term.op == "expected_norm":
+        exact = moments.expected_norm(k)
+        return f.chosen(np.isnan(exact), bracketed(reader, first, moments.second_moment(k)), Scaled(exact, 0))
+    mixed = mean.mapped(lambda columns: columns[..., 1:] @ spread.mT + spread @ columns[..., 1:].mT)
+    square = first.times(first, lambda one, other: -one[..., None] * other[..., None, :], 2)
+    second = moments.second_moment(k).mapped(np.copy)
+    reader.effort.perturbed(second.mantissa, 2)
+    return added(second, square, mixed, Scaled(spread @ spread.mT, 2))
+
+
+def _if_stable(reader: BatchReader, term: Term, limit: Floats, is_unstable: Flags) -> Scaled:
+    reader.note(is_unstable, term, NO_LIMIT, "unstable")
+    return f.without(Scaled(limit, 2), is_unstable)
