@@ -8,9 +8,8 @@ from functools import cache
 
 import numpy as np
 
+from numeric.parallel import raise_if_stopped
 from symbolic.model import Floats, LimitError
-
-from ..parallel import raise_if_stopped
 
 PERTURBATION = 2.0**-48
 """The relative size of a perturbation: about thirty roundings."""

@@ -1,239 +1,186 @@
-"""One round of the search: sample instances of one size, then climb from the best towards a violation."""
+"""Quasi-Newton ascent towards a violation, from many starts at once. One batch of differences gives their gradients."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Set
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
-from numeric.parallel import raise_if_stopped
-from symbolic.model import InputError, LimitError, PrecisionError, UnstableStepError
-from verify.checker.evaluation.floats import FloatArithmetic
-from verify.checker.evaluation.outcome import Evaluation, evaluate
-from verify.checker.language.claim import Claim
-from verify.checker.language.errors import located
-from verify.checker.evaluation.instance import Domain, Instance
+from numeric.batched.linalg import Flags, Places
+from symbolic.model import Floats
 
-from .edge import StepScale, step_scale
-from .equations import RepairPlan, plan, settled
-from .moves import Move, random_move
-from .sampling import Sampler, generic
+from .sampling import INFEASIBLE, PointEvaluator
+from .space import SearchPoints
 
-SMALL_SIZES = ((1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (3, 2), (3, 3))
-SIZES = (
-    (2, 1), (3, 2), (4, 3), (2, 2), (3, 1), (6, 4), (1, 1), (16, 2), (3, 3), (2, 1), (2, 3), (8, 3), (4, 2),
-    (4, 4), (5, 1), (7, 5), (3, 2), (1, 2), (24, 1), (2, 2), (6, 6), (5, 3), (2, 1), (3, 5), (6, 2),
-)  # fmt: skip
-SAMPLED_SHARE = 0.3
-STEPS_PAST_A_VIOLATION = 25
-MAX_TIES = 3
-TIE_SCORE = -0.9
-_OF_THE_INSTANCE = (LimitError, UnstableStepError, PrecisionError)
+STRIDES = (0.04, 0.25, 1.0, 3.0)
+"""The multiples of the quasi-Newton step that are tried."""
+JUMPS = 2
+"""The random changes that are tried beside them, for plateaus, integers and masks."""
+CANDIDATES = len(STRIDES) + 1 + JUMPS
+_LONGEST_STEP = 3.0
+_PATIENCE, _PROGRESS = 4, 2e-3
+_STEPS_PAST_A_VIOLATION = 2
+_SMOOTH_COUNT = 3.0
+"""The logarithm of the integer from which it is climbed in like a real number."""
 
 
-@dataclass(frozen=True)
-class Round:
-    claim: Claim
-    seed: int
-    index: int
-    instances: int
+class Climb:
+    """A number of climbers. One that has stalled starts afresh from the next of `starts`."""
+
+    def __init__(
+        self, evaluator: PointEvaluator, starts: SearchPoints, aims: Places, climbers: int, rng: np.random.Generator
+    ) -> None:
+        """`aims` says which statement each start is to break."""
+        self._evaluator, self._space, self._rng = evaluator, evaluator.space, rng
+        self._starts, self._aims, self._next = starts, aims, climbers
+        self._origin = np.arange(climbers)
+        self.coordinates = starts.coordinates[:climbers].copy()
+        size = self._space.size
+        self._score, self._first_score = np.full(climbers, -np.inf), np.full(climbers, np.nan)
+        self._noise, self._idle = np.zeros(climbers), np.zeros(climbers, dtype=int)
+        self._inverse_hessian = np.zeros((climbers, size, size))
+        self._gradient, self._step = np.zeros((climbers, size)), np.zeros((climbers, size))
+        self._stride = np.full(climbers, 0.5)
+
+    @property
+    def points(self) -> SearchPoints:
+        """Where the climbers are."""
+        return replace(self._starts[self._origin], coordinates=self.coordinates)
+
+    def run(self) -> None:
+        """Climb until the work is spent, the starts are used up, or a violation has been made a little clearer."""
+        evaluator, past, cost = self._evaluator, 0, 0.0
+        while evaluator.left > cost / 2 and past <= _STEPS_PAST_A_VIOLATION and (self._idle < _PATIENCE).any():
+            before = evaluator.left
+            with np.errstate(all="ignore"):
+                self._advance()
+            evaluator.tally.work += 500 + 0.02 * self._inverse_hessian.size
+            past, cost = past + bool(evaluator.tally.suspects), before - evaluator.left
+            self._restart(np.flatnonzero(self._idle >= _PATIENCE)[: len(self._starts) - self._next])
+
+    def _restart(self, climbers: Places) -> None:
+        self._origin[climbers] = self._next + np.arange(len(climbers))
+        self._next += len(climbers)
+        self.coordinates[climbers] = self._starts.coordinates[self._origin[climbers]]
+        self._score[climbers], self._first_score[climbers], self._stride[climbers] = -np.inf, np.nan, 0.5
+        self._idle[climbers] = self._inverse_hessian[climbers] = self._step[climbers] = self._noise[climbers] = 0
+
+    def _slopes(self, points: SearchPoints, is_moving: Flags) -> tuple[Floats, Floats]:
+        """Return the raw scores at the points, (scores, climbers), and their gradients, (scores, climbers, size)."""
+        space, count = self._space, len(points)
+        is_smooth = ~space.is_discrete | (space.is_whole & (points.coordinates > _SMOOTH_COUNT))
+        climbers, places = np.nonzero(points.is_free & is_smooth & is_moving[:, None])
+        at, widths = points.coordinates[climbers, places], np.clip(np.sqrt(self._noise[climbers]) / 2, 2e-7, 1e-2)
+        # Two steps back keep the parity of an integer, and stay in its range.
+        widths = -np.where(space.is_whole[places], np.maximum(-np.log1p(-2 * np.exp(-at)), 1e-3), widths)
+        probes = points[np.concatenate([np.arange(count), climbers])]
+        probes.coordinates[count + np.arange(len(places)), places] += widths
+        raw = self._evaluator.raw_scores(probes)
+        slopes = np.zeros((len(raw), count, space.size))
+        slopes[:, climbers, places] = (raw[:, count:] - raw[:, climbers]) / widths
+        return raw[:, :count], np.nan_to_num(slopes, nan=0, posinf=0, neginf=0)
+
+    def _learn(self, gradient: Floats) -> None:
+        """Update the inverse Hessians by the formula of Broyden, Fletcher, Goldfarb and Shanno."""
+        step, change, inverse = self._step, self._gradient - gradient, self._inverse_hessian
+        curvature, lengths = np.vecdot(step, change), np.vecdot(change, change)
+        is_usable = curvature > 1e-8 * np.sqrt(np.vecdot(step, step) * lengths)
+        is_new = ~inverse.any(axis=(1, 2))
+        inverse[is_new & is_usable] = (curvature / lengths)[is_new & is_usable, None, None] * np.eye(step.shape[1])
+        scaled = np.where(is_usable[:, None], step / curvature[:, None], 0)
+        image = np.matvec(inverse, change)
+        half = scaled[:, :, None] * ((curvature + np.vecdot(change, image))[:, None] * scaled / 2 - image)[:, None, :]
+        inverse += np.nan_to_num(half + half.mT, nan=0, posinf=0, neginf=0)
+        # Where the score is convex, the model says nothing, and the step has to grow.
+        inverse[~is_usable & step.any(axis=1)] *= 3
+        self._gradient = gradient
+
+    def _advance(self) -> None:
+        points, rows = self.points, np.arange(len(self._origin))
+        aims, is_moving = self._aims[self._origin], self._idle < _PATIENCE
+        raw, slopes = self._slopes(points, is_moving)
+        statements = len(self._space.traced.statements)
+        limits, normals = raw[statements:], slopes[statements:]
+        is_outside = (limits > 0).any(axis=0)
+        gradient = np.where(is_outside[:, None], -(normals * (limits > 0)[..., None]).sum(axis=0), slopes[aims, rows])
+        score = np.where(is_outside, -np.where(limits > 0, limits, 0).sum(axis=0), raw[aims, rows])
+        self._learn(gradient)
+        plain = gradient / (np.linalg.norm(gradient, axis=1, keepdims=True) + 1e-300)
+        has_model = self._inverse_hessian.any(axis=(1, 2))[:, None]
+        direction = np.where(has_model, np.matvec(self._inverse_hessian, gradient), plain * self._stride[:, None])
+        direction = _capped(direction * points.is_free * ~(self._space.is_discrete & (gradient == 0)))
+        direction, inwards = _within(direction, np.where(is_outside, -np.inf, limits), normals)
+        # The last stride goes as far as the slope says it takes to cross zero, which finds a thin region.
+        crossing = np.clip(np.nan_to_num(-1.02 * score / np.vecdot(gradient, direction), nan=9), 0, 1e6)
+        strides = np.array([*(np.full(len(rows), stride) for stride in STRIDES), np.where(score < 0, crossing, 9)])
+        steps = _capped(strides[..., None] * direction, 3)
+        bends = self._rng.choice([0, 0.03, 0.3], strides.shape) * np.vecdot(steps, steps)
+        steps = np.concatenate([steps + np.minimum(bends, 1)[..., None] * inwards, self._jumps(points)])
+        self._choose(points, self._space.limited(points.coordinates + steps), aims, is_moving, is_outside)
+
+    def _choose(
+        self, points: SearchPoints, candidates: Floats, aims: Places, is_moving: Flags, was_outside: Flags
+    ) -> None:
+        rows = np.flatnonzero(is_moving)
+        tried = replace(points[np.tile(rows, len(candidates))], coordinates=np.concatenate(candidates[:, rows]))
+        found, each = self._evaluator.scores(tried), (np.tile(aims[rows], len(candidates)), np.arange(len(tried)))
+        scores, noises = (part[each].reshape(len(candidates), -1) for part in (found.statements, found.noise))
+        is_strict = self._evaluator.is_strict[aims[rows]]
+        # A tie is often trivial, as at k = 0, and then a plateau from which no small step leads anywhere.
+        scores = np.where((np.abs(scores + noises) <= noises) & ~is_strict, INFEASIBLE, scores)
+        best, before = scores.argmax(axis=0), self._score[rows]
+        score, noise = (part[best, np.arange(len(rows))] for part in (scores, noises))
+        is_better = score > before
+        moved, step = rows[is_better], (candidates[best, rows] - points.coordinates[rows])
+        self._step[:] = 0
+        is_smooth = is_better & (best < len(candidates) - JUMPS) & (was_outside[rows] == (score < INFEASIBLE))
+        self._step[rows[is_smooth]] = step[is_smooth]
+        self._inverse_hessian[rows[~is_better | (was_outside[rows] != (score < INFEASIBLE))]] = 0
+        self._stride[rows] = np.where(
+            is_smooth, np.linalg.norm(step, axis=1), self._stride[rows] * np.where(is_better, 1, 0.03)
+        )
+        self.coordinates[moved] += step[is_better]
+        self._score[moved], self._noise[moved] = score[is_better], np.nan_to_num(noise[is_better], nan=0, posinf=1)
+        self._first_score[rows] = np.where(
+            np.isnan(self._first_score[rows]) & (score > INFEASIBLE), score, self._first_score[rows]
+        )
+        distance = np.abs(np.where(score < INFEASIBLE, score - INFEASIBLE + 1, score))
+        self._idle[rows] = np.where(score - before > _PROGRESS * distance, 0, self._idle[rows] + 1 + ~is_better)
+        has_tied = (score <= 0) & (score > 1e-6 * self._first_score[rows]) & (~is_strict | (score > -1e-12))
+        self._idle[rows[has_tied]] = _PATIENCE
+
+    def _jumps(self, points: SearchPoints) -> Floats:
+        rng, space, (count, size) = self._rng, self._space, points.coordinates.shape
+        shape = (JUMPS, count)
+        weights = points.is_free * (1 + space.is_whole * size / 4) * rng.exponential(size=(*shape, size))
+        is_chosen = weights.argmax(axis=-1)[..., None] == np.arange(size)
+        strides = (rng.standard_normal(shape) * rng.choice([0.5, 1.5, 5], shape))[..., None]
+        others = self._starts.coordinates[rng.integers(len(self._starts), size=shape)] - points.coordinates
+        everywhere = rng.standard_normal((*shape, size)) * np.abs(strides) / 10
+        kinds = rng.integers(6, size=shape)[..., None]
+        one = np.where(
+            kinds < 3, strides, np.where(kinds == 3, others, -points.coordinates * rng.choice([1, 2], shape)[..., None])
+        )
+        jumps = np.where(kinds == 5, everywhere, is_chosen * one) * points.is_free
+        if "alpha" in space.places and "k" in space.places:
+            # The ridge of a bound often keeps alpha k as it is.
+            alpha, k = space.places["alpha"].start, space.places["k"].start
+            jumps[..., alpha] -= jumps[..., k] * (rng.random(shape) < 0.5)
+        return np.asarray(jumps)
 
 
-@dataclass
-class SearchTally:
-    """What rounds of the search saw."""
-
-    tried: int = 0
-    met: int = 0
-    undefined: Counter[str] = field(default_factory=Counter)
-    """Why the statement had no value on instances that met the hypotheses."""
-    undefined_hypotheses: Counter[str] = field(default_factory=Counter)
-    rejected: Counter[str] = field(default_factory=Counter)
-    """Those of both kinds on which an engine rejected the claim's arguments."""
-    solved: set[bool] = field(default_factory=set)
-    """Whether the equations among the hypotheses could be solved, in rounds with several rows and columns."""
-    unstable: Instance | None = None
-    """An instance that met the hypotheses, on which the statement asked for a limit that does not exist."""
-    violation: Instance | None = None
-    ties: list[Instance] = field(default_factory=list)
-    """Instances on which floats cannot tell the sides of a strict inequality apart."""
-    separated: bool = False
-    """Whether the sides ever differed by more than rounding."""
-    ratio: float | None = None
-    tightest: Instance | None = None
-
-    def add(self, other: SearchTally) -> None:
-        self.tried += other.tried
-        self.met += other.met
-        self.undefined += other.undefined
-        self.undefined_hypotheses += other.undefined_hypotheses
-        self.rejected += other.rejected
-        self.solved |= other.solved
-        self.unstable = self.unstable or other.unstable
-        self.separated |= other.separated
-        self.offer(other.ratio, other.tightest)
-
-    def offer(self, ratio: float | None, instance: Instance | None) -> None:
-        if ratio is not None and (self.ratio is None or ratio > self.ratio):
-            self.ratio, self.tightest = ratio, instance
+def _capped(steps: Floats, times: float = 1) -> Floats:
+    longest = np.abs(steps).max(axis=-1, keepdims=True, initial=0)
+    return np.asarray(np.nan_to_num(steps / np.maximum(1, longest / (times * _LONGEST_STEP))))
 
 
-@dataclass(frozen=True)
-class _Point:
-    instance: Instance
-    reach: float
-    scale: StepScale | None = None
-    score: float = -np.inf
-    broken: bool = False
-
-
-def run_round(task: Round) -> SearchTally:
-    """Round 0 tries numbers that can be checked by hand; each later one samples and climbs at one size."""
-    climber = _Climber(task)
-    if task.index == 0:
-        climber.try_small_numbers()
-    else:
-        climber.climb(*SIZES[(task.index - 1) % len(SIZES)])
-    return climber.findings
-
-
-class _Climber:
-    def __init__(self, task: Round) -> None:
-        self.claim, self.budget = task.claim, task.instances
-        self.rng = np.random.default_rng(np.random.SeedSequence(task.seed, spawn_key=(task.index,)))
-        self.arithmetic = FloatArithmetic()
-        self.findings = SearchTally()
-        self.too_large = self.avoids_ties = False
-        self.in_hypotheses: set[str] = set()
-        self.repairs: RepairPlan = ()
-
-    def try_small_numbers(self) -> None:
-        sampler = Sampler(self.rng, small=True)
-        for index in range(self.budget):
-            point = self._sample(sampler, *SMALL_SIZES[index * len(SMALL_SIZES) // self.budget])
-            if point.broken:
-                self.findings.violation = point.instance
-                return
-
-    def climb(self, n: int, d: int) -> None:
-        sampler = Sampler(self.rng)
-        self._plan(n, d)
-        # Many bounds tend to equality as alpha, k or p nears an end, which would draw every climb away from violations.
-        frozen = {name for name in ("alpha", "k", "p") if self.rng.random() < 0.5}
-        self.avoids_ties = self.rng.random() < 0.5
-        best = self._best_sample(sampler, n, d, frozen)
-        names = [name for name in best.instance.domains if name not in frozen] or list(best.instance.domains)
-        weights = np.sqrt([best.instance.values[name].size for name in names])
-        move: Move | None = None
-        name, end = "", self.budget
-        while names and self.findings.tried < end:
-            if best.broken:
-                end = min(end, self.findings.tried + STEPS_PAST_A_VIOLATION)
-            if move is None:
-                name = self.rng.choice(names, p=weights / weights.sum())
-                move = self._move(sampler, best.instance, name)
-            point = self._moved(best, name, move)
-            if point.score <= best.score + 1e-12:
-                move = None
-            best = point if point.score >= best.score else best
-        if best.broken:
-            self.findings.violation = best.instance
-
-    def _plan(self, n: int, d: int) -> None:
-        # Its own stream leaves the search of a claim without equations as it is.
-        rng = self.rng.spawn(1)[0]
-        sample = Instance({"n": n, "d": d}, draw=partial(generic, rng))
-        repairs = plan(self.claim, sample, self.arithmetic)
-        self.repairs = repairs or ()
-        if min(n, d) > 1:
-            self.findings.solved.add(repairs is not None)
-
-    def _best_sample(self, sampler: Sampler, n: int, d: int, frozen: set[str]) -> _Point:
-        best = _Point(Instance({}), 0)
-        while not best.broken and self.findings.tried < max(1, SAMPLED_SHARE * self.budget):
-            point = self._sample(sampler, n, d, best, frozen if best.score >= -1 else set())
-            if self.too_large:
-                n, d, self.too_large = min(n, max(n // 2, 3)), min(d, max(d - 1, 3)), False
-            best = point if point.score >= best.score else best
-        return best
-
-    def _move(self, sampler: Sampler, instance: Instance, name: str) -> Move:
-        domain = instance.domains[name]
-        if name != "alpha" and self.rng.random() < 0.15:
-            return lambda _: sampler(instance, name, domain)
-        return random_move(self.rng, domain, instance.values[name].shape)
-
-    def _moved(self, point: _Point, name: str, move: Move) -> _Point:
-        if name == "alpha":
-            reach = min(point.reach, 1) if point.scale and point.scale.is_edge else point.reach
-            return self._visit(replace(point, instance=point.instance.changed(), reach=float(move(np.array(reach)))))
-        instance = point.instance.changed(**{name: move(point.instance.values[name])})
-        reach = point.reach
-        if name == "k" and self.rng.random() < 0.5:
-            # The iterates depend mostly on alpha k, so the ridge of a bound often keeps that product.
-            reach = min(reach, 1) * (1 + point.instance.values["k"]) / (1 + max(0, int(instance.values["k"])))
-        return self._visit(_Point(instance, reach, None if name in {"X", *self.in_hypotheses} else point.scale))
-
-    def _sample(
-        self, sampler: Sampler, n: int, d: int, model: _Point | None = None, frozen: Set[str] = frozenset()
-    ) -> _Point:
-        """Draw an instance that shares its frozen variables with the model."""
-        instance, reach = sampler.instance(n, d), sampler.reach()
-        instance.repairs = self.repairs
-        if model is not None:
-            instance.values |= {name: value for name, value in model.instance.used().items() if name in frozen}
-            reach = model.reach if "alpha" in frozen else reach
-        # The first evaluation draws the variables of the hypotheses, on which the range of alpha depends.
-        evaluate(self.claim, instance, self.arithmetic, statement=False)
-        self.in_hypotheses |= set(instance.domains)
-        if "X" not in instance.values:
-            instance.values["X"] = sampler(instance, "X", Domain("real", (n, d)))
-        return self._visit(_Point(instance, reach))
-
-    def _visit(self, point: _Point) -> _Point:
-        """Place alpha, evaluate, and record what was seen."""
-        raise_if_stopped()
-        instance = settled(self.claim, point.instance, self.arithmetic)
-        scale = point.scale or step_scale(self.claim, instance, self.arithmetic, "alpha" in self.in_hypotheses)
-        instance.values["alpha"] = np.array(scale.step(point.reach))
-        instance = settled(self.claim, instance, self.arithmetic)
-        found = evaluate(self.claim, instance, self.arithmetic)
-        self._record(found, instance)
-        return _Point(instance, point.reach, scale, _score(found, self.avoids_ties), found.broken is not None)
-
-    def _record(self, found: Evaluation, instance: Instance) -> None:
-        findings = self.findings
-        findings.tried += 1
-        if isinstance(found.error, LimitError) and min(instance.sizes["n"], instance.sizes["d"] + 2) > 3:
-            self.too_large = True
-            return
-        findings.met += bool(found.met)
-        if found.error is not None:
-            is_unstable = isinstance(found.error, UnstableStepError)
-            reason = (
-                "it asks for a limit that does not exist" if is_unstable else located(found.error, self.claim.files)
-            )
-            (findings.undefined if found.met else findings.undefined_hypotheses)[reason] += 1
-            if isinstance(found.error, InputError) and not isinstance(found.error, _OF_THE_INSTANCE):
-                findings.rejected[reason] += 1
-            if is_unstable and found.met:
-                findings.unstable = findings.unstable or instance
-        elif found.met:
-            findings.offer(found.ratio, instance)
-            findings.separated |= any(relation.judgement.holds for relation in found.statements)
-            if found.doubtful and len(findings.ties) < MAX_TIES:
-                findings.ties.append(instance)
-
-
-def _score(found: Evaluation, avoids_ties: bool) -> float:
-    """Rank instances: first by how nearly they meet the hypotheses, then by how nearly they break the statement."""
-    if found.error is not None:
-        return -1e6
-    if not found.met:
-        return -2 - sum(max(0, relation.judgement.excess) for relation in found.hypotheses)
-    judgements = [relation.judgement for relation in found.statements]
-    # Equality is often trivial, as at k = 0, and then a plateau from which no small move leads anywhere.
-    return max(TIE_SCORE if avoids_ties and one.holds is None else one.excess for one in judgements)
+def _within(direction: Floats, limits: Floats, normals: Floats) -> tuple[Floats, Floats]:
+    """Return the direction turned so that no hypothesis fails to first order, and the way back in from those it meets."""
+    inwards = np.zeros(direction.shape)
+    for _ in range(2):
+        for limit, normal in zip(limits, normals, strict=True):
+            length = np.vecdot(normal, normal) + 1e-300
+            overshoot = np.fmax(0.9 * limit + np.vecdot(normal, direction), 0)
+            direction = direction - (overshoot / length)[:, None] * normal
+            inwards -= ((overshoot > 0) / np.sqrt(length))[:, None] * normal
+    return direction, inwards

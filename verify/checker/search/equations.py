@@ -1,94 +1,155 @@
-"""Instances that meet the equations among the hypotheses, such as G = I, which random numbers never do."""
+"""Changes to one array that make an equation among the hypotheses hold, such as G = I. Random numbers never do."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from verify.checker.evaluation.approximate import Approximate
-from verify.checker.evaluation.concrete import ConcreteArithmetic
-from verify.checker.evaluation.outcome import evaluate
-from verify.checker.language.claim import Claim
-from verify.checker.evaluation.instance import Instance
-from verify.checker.language.values import Relation, Whole
+from numeric.batched.linalg import LeastSquares, guarded
+from symbolic.model import Floats
+from verify.checker.evaluation.floats import FloatBatch, FloatReader
+from verify.checker.evaluation.floats.functions import spread
+from verify.checker.evaluation.floats.structure import variables_in
+from verify.checker.language.domains import Domain
+from verify.checker.language.terms import Term
 
-from .repairs import GENERAL, OF_MATRICES, Entries, Repair, as_fractions
-
-RepairPlan = tuple[tuple[str, Repair], ...]
-"""Repairs, each with the name of its variable."""
-MOST_REPAIRS = 5
-_DOES_NOT_APPLY = (ArithmeticError, AttributeError, LookupError, ValueError)
+_LINEAR = ("+", "-", "neg", "T", "trace", "diag", "entries", "array", "stack", "sum", "expect")
+_BILINEAR = ("*", "@", "outer", "hadamard", "kronecker")
 
 
-def is_unmet_equation(relation: Relation) -> bool:
-    """Whether this is an equation that fails, other than one such as n = d, which the sizes meet now and then."""
-    is_whole = isinstance(relation.left, Whole) and isinstance(relation.right, Whole)
-    return relation.operator == "==" and not is_whole and relation.judgement.holds is False
+@dataclass(frozen=True)
+class EquationRepair:
+    """A way to change the variable `name` so that the equation holds."""
+
+    equation: Term
+    name: str
+    method: Callable[[FloatReader, Term, str], Floats]
+
+    def apply(self, reader: FloatReader) -> None:
+        reader.effort.spend(20, 10 * reader.batch.values[self.name].size)
+        reader.assign(self.name, self.method(reader, self.equation, self.name))
 
 
-def plan(claim: Claim, sample: Instance, arithmetic: ConcreteArithmetic) -> RepairPlan | None:
-    """Return the repairs that make a sample meet the equations, or None if none do."""
-    solver = _Solver(claim, arithmetic)
-    # The search builds instances with r = 0 anyway, which is the commonest equation.
-    if not solver.unmet(replace(sample.changed(), interpolates=True)):
-        return ()
-    sample = replace(sample.changed(), interpolates=False)
-    solver.unmet(sample)  # This draws the variables.
-    solved, used = solver.solve(sample, tuple(_options(sample)))
-    return None if solver.unmet(solved) else tuple(dict.fromkeys(used))
+def repairs_for(equation: Term, variables: Mapping[str, Domain]) -> Iterator[EquationRepair]:
+    """Yield the repairs that may help, vectors before matrices. One comes before those that impose more than it."""
+    arrays = [name for name, domain in variables.items() if domain.axes and domain.kind not in ("mask", "masks")]
+    for name in sorted(
+        (name for name in arrays if name in variables_in(equation)), key=lambda name: len(variables[name].axes)
+    ):
+        methods: list[Callable[[FloatReader, Term, str], Floats]] = []
+        if any(side.op == "variable" and side.name == name for side in equation.args):
+            methods += [partial(_towards_other_side, 1.0), partial(_towards_other_side, 0.5)]
+        methods += [] if equation.args[0].shape else [_scaled]
+        methods += [_projected] if all(_is_affine(side, name, 30) for side in equation.args) else []
+        if len(variables[name].axes) == 2:
+            methods += [partial(_of_rows, shape, across) for shape in _SHAPES for across in (False, True)]
+        yield from (EquationRepair(equation, name, method) for method in methods)
 
 
-def settled(claim: Claim, instance: Instance, arithmetic: ConcreteArithmetic) -> Instance:
-    """Return the instance after those of its repairs that it needs."""
-    return _Solver(claim, arithmetic).solve(instance, instance.repairs)[0] if instance.repairs else instance
+def _is_affine(term: Term, name: str, depth: int) -> bool:
+    parts = [part for part in term.args if name in variables_in(part)]
+    if not parts or not depth:
+        return not parts
+    if term.op in ("target", "mean"):
+        return name != "X"
+    is_linear = term.op in _LINEAR or (term.op in _BILINEAR and len(parts) == 1)
+    is_linear |= term.op == "/" and name not in variables_in(term.args[1])
+    return is_linear and all(_is_affine(part, name, depth - 1) for part in parts)
 
 
-def _options(instance: Instance) -> Iterator[tuple[str, Repair]]:
-    """Numbers give way before vectors, and vectors before matrices."""
-    for name, domain in sorted(instance.domains.items(), key=lambda item: (len(item[1].axes), item[0] != "alpha")):
-        if domain.kind not in ("integer", "mask"):
-            yield from ((name, repair) for repair in GENERAL + OF_MATRICES * (len(domain.axes) == 2))
+def _sides(reader: FloatReader, equation: Term, name: str, values: Floats) -> tuple[Floats, Floats]:
+    """Return both sides as flat arrays, for values of the variable that have an axis before that of the rows."""
+    batch, (times, count) = reader.batch, values.shape[:2]
+    used = {other: batch.values[other] for other in batch.values if other in variables_in(equation)}
+    reader.effort.spend(10, times * sum(value.size for value in used.values()))
+    repeated = {
+        other: value if len(value) < count else np.concatenate([value] * times) for other, value in used.items()
+    }
+    repeated |= {other: value[:1] for other, value in used.items() if reader.variables[other].is_size}
+    effort = batch.effort
+    wide = FloatBatch(
+        repeated | {name: values.reshape(-1, *values.shape[2:])},
+        times * count,
+        0,
+        1,
+        effort.max_steps,
+        effort.max_work - effort.work,
+    )
+    try:
+        sides = [FloatReader(wide, reader.variables).value(side).floats for side in equation.args]
+    finally:
+        effort.overhead += wide.effort.overhead
+        effort.arithmetic += wide.effort.arithmetic
+    left, right = (np.broadcast_to(side, (times * count, *side.shape[1:])).reshape(times, count, -1) for side in sides)
+    return left, right
 
 
-class _Solver:
-    def __init__(self, claim: Claim, arithmetic: ConcreteArithmetic) -> None:
-        self.claim, self.arithmetic = claim, arithmetic
+def _towards_other_side(share: float, reader: FloatReader, equation: Term, name: str) -> Floats:
+    """Set the variable to the other side, or for A = A^T to the mean of both."""
+    own, other = sorted(equation.args, key=lambda side: side.op != "variable" or side.name != name)
+    return np.asarray((1 - share) * reader.value(own).floats + share * reader.value(other).floats)
 
-    def unmet(self, instance: Instance) -> list[int]:
-        return [index for index, relation in enumerate(self._hypotheses(instance)) if is_unmet_equation(relation)]
 
-    def solve(self, instance: Instance, options: RepairPlan) -> tuple[Instance, RepairPlan]:
-        """Repair one equation after another. One that a later repair undoes gets its turn again."""
-        used: RepairPlan = ()
-        unmet = self.unmet(instance)
-        while unmet and len(used) < MOST_REPAIRS:
-            tried = ((option, self._repaired(instance, unmet[0], *option)) for option in options)
-            outcomes = [(self.unmet(repaired), repaired, option) for option, repaired in tried if repaired]
-            helpful = [outcome for outcome in outcomes if unmet[0] not in outcome[0]]
-            if not helpful:
-                break
-            unmet, instance, option = min(helpful, key=lambda outcome: len(outcome[0]))
-            used += (option,)
-        return instance, used
+def _scaled(reader: FloatReader, equation: Term, name: str) -> Floats:
+    """Solve an equation that is a matter of scale, such as sum(q) = 1 or tr G = d."""
+    value = reader.batch.values[name]
+    left, right = _sides(reader, equation, name, np.stack([value, 2 * value]))
+    ratio, doubled = (left / right)[..., 0]
+    degree = np.round(2 * np.log2(doubled / ratio)) / 2
+    return np.asarray(value / spread(ratio ** (1 / degree), value.ndim - 1))
 
-    def _repaired(self, instance: Instance, index: int, name: str, repair: Repair) -> Instance | None:
-        try:
-            with np.errstate(all="ignore"):
-                value = repair(instance.values[name], partial(self._sides, instance, index, name))
-            repaired = instance.changed(**{name: value})
-            is_valid = np.isfinite(value.astype(float)).all() and instance.domains[name].contains(value)
-            return repaired if is_valid and index < len(self._hypotheses(repaired)) else None
-        except _DOES_NOT_APPLY:
-            return None
 
-    def _sides(self, instance: Instance, index: int, name: str, value: Entries) -> tuple[Entries, Entries]:
-        relation = self._hypotheses(instance.changed(**{name: np.asarray(value)}))[index]
-        raws = relation.left.raw, relation.right.raw
-        left, right = (np.ravel(raw.value if isinstance(raw, Approximate) else as_fractions(raw)) for raw in raws)
-        return left, right
+def _projected(reader: FloatReader, equation: Term, name: str) -> Floats:
+    """Move to the nearest solution of an equation that is affine in the variable, such as X^T y = 0."""
+    value = reader.batch.values[name]
+    flat = value.reshape(len(value), -1)
+    reader.effort.spend(5, flat.size * flat.shape[1])
+    stride = np.abs(flat).max(axis=1, keepdims=True) + ~flat.any(axis=1, keepdims=True)
+    moved = flat + stride * np.eye(flat.shape[1] + 1, flat.shape[1])[:, None]
+    gaps = np.subtract(*_sides(reader, equation, name, moved.reshape(-1, *value.shape)))
+    slopes = np.moveaxis((gaps[:-1] - gaps[-1]) / stride, 0, -1)
+    inverse = (
+        LeastSquares(
+            slopes / (scale := np.abs(slopes).max(axis=(1, 2), keepdims=True) + 1e-300), reader.effort, 1e-10
+        ).inverse
+        / scale
+    )
+    value = value - np.matvec(inverse, gaps[-1]).reshape(value.shape)
+    # The second step removes the rounding error of the first.
+    return np.asarray(
+        value - np.matvec(inverse, np.subtract(*_sides(reader, equation, name, value[None]))[0]).reshape(value.shape)
+    )
 
-    def _hypotheses(self, instance: Instance) -> list[Relation]:
-        return evaluate(self.claim, instance, self.arithmetic, statement=False).hypotheses
+
+def _unit(matrices: Floats) -> Floats:
+    return np.asarray(matrices / np.linalg.norm(matrices, axis=-1, keepdims=True))
+
+
+def _orthonormal(matrices: Floats) -> Floats:
+    if matrices.shape[-2] > matrices.shape[-1]:
+        return matrices
+    (axes, triangular), validity = guarded(np.linalg.qr, matrices.mT)
+    signs = np.where(np.diagonal(triangular, axis1=1, axis2=2) < 0, -1, 1)
+    return np.asarray(axes.mT * (signs * validity[:, None])[..., None])
+
+
+def _orthogonal(matrices: Floats) -> Floats:
+    return np.asarray(_orthonormal(matrices) * np.linalg.norm(matrices, axis=-1, keepdims=True))
+
+
+def _dependent(matrices: Floats) -> Floats:
+    """Move the last row into the span of the others."""
+    axis, last = _orthonormal(matrices)[:, -1:], matrices[:, -1:]
+    return np.concatenate([matrices[:, :-1], last - axis * np.vecdot(axis, last)[..., None]], axis=1)
+
+
+_SHAPES = (_unit, _orthogonal, _orthonormal, _dependent)
+
+
+def _of_rows(shape: Callable[[Floats], Floats], across: bool, reader: FloatReader, _: Term, name: str) -> Floats:
+    matrices = reader.batch.values[name]
+    reader.effort.decompositions(matrices, 0.1 if shape is _unit else 0.7)
+    return shape(matrices.mT).mT if across else shape(matrices)

@@ -1,130 +1,212 @@
-"""Random values for a claim's variables, weighted towards the corners where bounds break."""
+"""Evaluating points of a space within a share of the budget, and keeping count of what they show."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from numeric.batched.linalg import Flags, Places
 from symbolic.model import Floats
-from verify.checker.evaluation.instance import START_FACTOR, Domain, Instance
+from verify.checker.evaluation.floats import Assessment, FloatBatch, assess
+from verify.checker.evaluation.floats.assessment import ClaimTruths
+from verify.checker.evaluation.floats.comparisons import FAR
+from verify.checker.evaluation.floats.structure import is_zero
+from verify.checker.language.terms import Term, subterms
 
-EXTREME_P = 1e-4
-SMALL_NUMBERS = (0, 0, 1, 1, 1, -1, 2, 2, -2, 3)
-SMALL_PROBABILITIES = (1 / 2, 1 / 2, 1 / 4, 3 / 4, 1 / 10, 9 / 10)
+from .arrays import logistic
+from .space import InstanceSpace, SearchPoints
+from .tally import MOST_KEPT, FloatInstance, SearchTally, size_class
 
-
-def log_uniform(rng: np.random.Generator, low: float, high: float, size: Any = None) -> Any:
-    return np.exp(rng.uniform(np.log(low), np.log(high), size))
-
-
-def pick(rng: np.random.Generator, options: Any) -> Any:
-    return options[rng.integers(len(options))]
-
-
-def generic(rng: np.random.Generator, instance: Instance, name: str, domain: Domain) -> NDArray[Any]:
-    """Draw a value with no structure, which meets no equation by luck."""
-    shape = tuple(map(instance.size, domain.axes))
-    if domain.kind in ("integer", "mask"):
-        return Sampler(rng)(instance, name, domain)
-    return np.asarray(rng.standard_normal(shape) if domain.kind == "real" else rng.uniform(0.2, 0.8, shape))
+INFEASIBLE = -4.0 * FAR
+LONGEST_BATCH = 60_000
+"""The work of one batch, which also bounds its memory."""
+_RECHECKED, _COPIES = 8, 5
+_NEAR_A_TIE = 1e-7
+_ORDINARY_SHARE, _ORDINARY_SPREAD = 0.1, 0.45
 
 
 @dataclass(frozen=True)
-class Sampler:
-    """Draws what an instance lacks. With `small`, it draws numbers that can be checked by hand."""
+class Scores:
+    """How near some points are to a witness. The last axis is that of the points."""
 
-    rng: np.random.Generator
-    small: bool = False
+    statements: Floats
+    """For each statement its score less its error, or less than INFEASIBLE where the hypotheses fail."""
+    raw: Floats
+    """The scores of the statements, followed by those of the hypotheses that the climb has to keep to."""
+    noise: Floats
 
-    def instance(self, n: int, d: int) -> Instance:
-        return Instance({"n": n, "d": d}, interpolates=self.rng.random() < 0.2, draw=self)
 
-    def reach(self) -> float:
-        """Return a step size as a multiple of the largest one allowed, or of 1/|X|^2 if the hypotheses allow all."""
-        if self.small:
-            return float(pick(self.rng, (0.1, 0.25, 0.5, 0.5, 0.9, 1, 2, 4, 8)))
-        return float(log_uniform(self.rng, *pick(self.rng, ((1e-3, 0.1), (0.1, 1), (0.1, 1), (1, 4), (1, 30)))))
+def is_strict(statement: Term) -> bool:
+    """Return whether a tie may break a statement."""
+    return any(term.op in ("<", "!=", "not", "iff", "implies") for term in subterms([statement]))
 
-    def __call__(self, instance: Instance, name: str, domain: Domain) -> NDArray[Any]:
-        shape = tuple(map(instance.size, domain.axes))
-        if domain.kind == "integer":
-            return np.array(self._integer(domain.low, domain.high))
-        if domain.kind == "mask":
-            return self.rng.integers(2, size=shape)
-        if domain.kind == "probability":
-            return np.asarray(self._probabilities(shape))
-        if name == START_FACTOR and self.rng.random() < (0.9 if self.small else 0.5):
-            return np.zeros(shape)
-        if name == "beta0" and {"X", "y"} <= instance.values.keys() and self.rng.random() < 0.35:
-            return self._near_the_fit(instance.values["X"], instance.values["y"])
-        if self.small:
-            numbers = self.rng.choice(SMALL_NUMBERS, shape).astype(float)
-            return np.asarray(2**numbers / 2 if domain.kind == "positive" else numbers)
-        if domain.kind == "positive":
-            return np.asarray(log_uniform(self.rng, 0.1, 10, shape) ** pick(self.rng, (1, 3)))
-        entries = self._matrix(*shape) if len(shape) == 2 else self._vector(shape, instance)
-        spread = pick(self.rng, (1.5, 10, 300))
-        return np.asarray(entries * log_uniform(self.rng, 1 / spread, spread))
 
-    def _integer(self, low: int, high: int) -> int:
-        if self.small:
-            return min(high, low + int(pick(self.rng, (0, 1, 1, 2, 3))))
-        spread = int(log_uniform(self.rng, 1, high - low + 2)) - 1
-        return int(pick(self.rng, (low + spread,) * 4 + (min(low + 1, high), self.rng.integers(low, high + 1), high)))
+class PointEvaluator:
+    """Evaluates a claim at points, and records what it sees in `tally`."""
 
-    def _near_the_fit(self, X: Floats, y: Floats) -> Floats:
-        """Return a start about as far from least squares as the noise keeps the iterates: there moments cancel."""
-        fit = np.linalg.lstsq(X, y)[0]
-        distance = np.linalg.norm(y - X @ fit) / (np.linalg.norm(X) or 1) * log_uniform(self.rng, 0.05, 1)
-        return np.asarray(fit + distance * self.rng.standard_normal(len(fit)))
+    def __init__(self, space: InstanceSpace, allowance: float) -> None:
+        self.space, self.allowance, self.tally = space, allowance, SearchTally()
+        self.overhead, self.per_row, self.has_loops = 0.0, math.inf, False
+        statements = space.traced.statements
+        self.is_strict: Flags = np.array(list(map(is_strict, statements)))
+        self._has_ratio = np.array(
+            [one.op in ("<", "<=", "<<") and not any(map(is_zero, one.args)) for one in statements]
+        )
+        self._integers = [name for name, domain in space.traced.variables.items() if domain.kind == "integer"]
+        self._suspects: list[tuple[float, FloatInstance]] = []
+        self._best_tie = -math.inf
 
-    def _probabilities(self, shape: tuple[int, ...]) -> Any:
-        if self.small:
-            return self.rng.choice(SMALL_PROBABILITIES, shape)
-        rare = log_uniform(self.rng, EXTREME_P, 0.2, shape)
-        return pick(self.rng, (self.rng.uniform(0.05, 0.95, shape),) * 2 + (rare, 1 - rare))
+    @property
+    def left(self) -> float:
+        """The work that may still be done."""
+        return self.allowance - self.tally.work - self.space.work
 
-    def _vector(self, shape: tuple[int, ...], instance: Instance) -> Any:
-        entries = self.rng.standard_normal(shape)
-        style = self.rng.random()
-        if style < 0.15:
-            return np.zeros(shape)
-        if style < 0.3:
-            return np.round(entries)
-        if style < 0.55 and "X" in instance.values and len(shape) == 1:
-            left, _, right = np.linalg.svd(instance.values["X"])
-            for directions in (right, left.T):
-                if len(directions) == shape[0]:
-                    return directions[pick(self.rng, (0, -1))]
-        return entries
+    def _truths(self, points: SearchPoints, checked: int, copies: int = 1) -> tuple[FloatBatch, ClaimTruths]:
+        most = max(4 * LONGEST_BATCH, 2 * self.allowance)
+        # A batch that is given up has done some of its work.
+        self.tally.work += most / 4
+        reader = self.space.reader(points, checked, copies, most)
+        truths, effort = assess(reader, self.space.traced), reader.effort
+        self.tally.work += effort.work - most / 4
+        self.overhead, self.has_loops = effort.overhead, self.has_loops or effort.has_loops
+        self.per_row = effort.arithmetic / effort.rows
+        return reader.batch, truths
 
-    def _matrix(self, rows: int, columns: int) -> Floats:
-        rng = self.rng
-        normal = rng.standard_normal((rows, columns))
-        left, values, right = np.linalg.svd(normal, full_matrices=False)
-        rank = len(values)
-        stacked_identities = np.eye(columns)[np.arange(rows) % columns]
-        signs = np.sign(normal)
-        shapes = {
-            "normal": lambda: normal,
-            "orthogonal": lambda: left @ right,
-            "nearly orthogonal": lambda: left * log_uniform(rng, 0.7, 1, rank) @ right,
-            "ill-conditioned": lambda: left * log_uniform(rng, pick(rng, (1e-2, 1e-4)), 1, rank) @ right,
-            "one row of high leverage": lambda: (
-                normal * np.where(np.arange(rows) == 0, 1, log_uniform(rng, 0.01, 0.5))[:, None]
-            ),
-            "rows of many sizes": lambda: normal * log_uniform(rng, 0.05, 1, (rows, 1)),
-            "columns of many sizes": lambda: normal * log_uniform(rng, 0.05, 1, columns),
-            "diagonal": lambda: np.eye(rows, columns) * log_uniform(rng, 0.2, 1, columns),
-            "identities": lambda: stacked_identities,
-            "scaled identities": lambda: stacked_identities * log_uniform(rng, 0.3, 1, columns),
-            "signs": lambda: signs,
-            "nearly equal entries": lambda: 1 + normal * log_uniform(rng, 0.02, 1),
-            "whole numbers": lambda: np.round(1.5 * normal),
-            "a repeated column": lambda: normal[:, np.minimum(np.arange(columns), max(columns - 2, 0))],
-            "symmetric": lambda: normal + normal.T if rows == columns else np.abs(normal),
-        }
-        return np.asarray(pick(rng, list(shapes.values()))())
+    def _chunks(self, count: int, rows_each: int) -> list[slice]:
+        length = max(4, int(LONGEST_BATCH / rows_each / self.per_row))
+        return [slice(start, start + length) for start in range(0, count, length)]
+
+    def _raw(self, truths: ClaimTruths) -> Floats:
+        return np.concatenate([truths.statements.score, truths.hypotheses.score[self.space.is_steered]])
+
+    def raw_scores(self, points: SearchPoints) -> Floats:
+        """Return `Scores.raw` alone. Without errors the points count for nothing."""
+        return np.hstack([self._raw(self._truths(points[rows], 0)[1]) for rows in self._chunks(len(points), 1)])
+
+    def scores(self, points: SearchPoints) -> Scores:
+        """Return the scores, and count the points as instances."""
+        parts = [self._scores(points[rows]) for rows in self._chunks(len(points), 2)]
+        return Scores(*(np.hstack(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def _scores(self, points: SearchPoints) -> Scores:
+        batch, truths = self._truths(points, len(points))
+        found, statements = truths.assessment, truths.statements
+        self.tally.work += 300 + 0.3 * len(points)
+        self._count(batch, found, statements.clearly)
+        self._keep_notable(points, batch, truths, found)
+        self._measure_tightness(points, batch, truths, found)
+        is_compared = found.met & (statements.holds != 0)
+        shortfall = np.nansum(np.maximum(truths.hypotheses.score, 0), axis=0)
+        unmet = np.where(found.unmet, INFEASIBLE - 1 - shortfall, -np.inf)
+        scores = np.where(is_compared, statements.score - statements.noise, unmet)
+        return Scores(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf), self._raw(truths), statements.noise)
+
+    def _instance(self, batch: FloatBatch, row: int) -> FloatInstance:
+        values = {name: value[row % len(value)] for name, value in batch.values.items()}
+        return {name: int(value) if name in self._integers else np.array(value) for name, value in values.items()}
+
+    def _is_usable(self, batch: FloatBatch) -> Flags:
+        """Return the rows on which every variable has a value."""
+        finite = (np.isfinite(value).reshape(len(value), -1).all(axis=1) for value in batch.values.values())
+        return np.asarray(np.logical_and.reduce(np.broadcast_arrays(np.ones(batch.count, dtype=bool), *finite)))
+
+    def _count(self, batch: FloatBatch, found: Assessment, clearly: Floats) -> None:
+        tally, is_usable = self.tally, self._is_usable(batch)
+        found.met[:] &= is_usable
+        for flags in (found.holds, found.violated, found.tied):
+            flags &= is_usable
+        tally.tried += batch.count
+        tally.met += int(found.met.sum())
+        tally.resolved += int((found.holds | found.violated).sum())
+        tally.tied += int(found.tied.sum())
+        tally.separated |= bool((clearly[:, found.holds] > 0).any())
+        is_open = found.met & ~(found.holds | found.violated)
+        for gaps, rows in ((tally.gaps, is_open), (tally.hypothesis_gaps, is_usable & ~found.met & ~found.unmet)):
+            for place in np.unique(batch.gap_of[rows]):
+                alike = np.flatnonzero(rows & (batch.gap_of == place))
+                gaps[batch.gaps[place]] += len(alike)
+                if batch.gaps[place] not in tally.examples and (
+                    gaps is tally.gaps or batch.gaps[place].kind == "rejected"
+                ):
+                    tally.examples[batch.gaps[place]] = self._instance(batch, alike[0])
+        for name in self._integers if found.holds.any() else []:
+            values = np.broadcast_to(batch.values[name], batch.count)[found.holds]
+            tally.reach(name, int(values.min()), int(values.max()))
+
+    def _awkwardness(self, points: SearchPoints) -> Floats:
+        """Return a measure of how hard each point is to round and to certify."""
+        sizes = np.abs(points.coordinates)
+        return np.asarray(
+            sizes[:, self.space.is_whole].sum(axis=1) + 0.2 * sizes.max(axis=1, initial=0) + points.mixing
+        )
+
+    def _keep_notable(self, points: SearchPoints, batch: FloatBatch, truths: ClaimTruths, found: Assessment) -> None:
+        tally, statements = self.tally, truths.statements
+        if found.violated.any():
+            merit = np.log(np.clip(found.excess, 1e-12, 0.1)) - self._awkwardness(points)
+            rows: Places = np.argsort(np.where(found.violated, -merit, np.inf))[: min(_RECHECKED, found.violated.sum())]
+            # One copy now and then lands near its original by chance.
+            confirmed = self._truths(points[rows], len(rows), _COPIES)[1].assessment.violated
+            self._suspects += [(merit[row], self._instance(batch, row)) for row in rows[confirmed][:MOST_KEPT]]
+            self._suspects.sort(key=lambda suspect: -suspect[0])
+            tally.suspects = [instance for _, instance in self._suspects[:MOST_KEPT]]
+        if self.is_strict.any():
+            scores = np.fmax.reduce(np.where(statements.holds != 0, statements.score, np.nan)[self.is_strict])
+            awkwardness = self._awkwardness(points)
+            is_near = found.met & ~found.violated & (found.tied | (scores > -_NEAR_A_TIE))
+            merit = np.where(is_near, 2 * found.tied - awkwardness, -np.inf)
+            if is_near.any() and merit.max() > self._best_tie + 0.5:
+                self._best_tie = merit.max()
+                tally.ties = [self._instance(batch, int(merit.argmax())), *tally.ties[:1]]
+        is_blurred = found.met & ~found.violated & (statements.clearly == 0).any(axis=0) & (batch.gap_of == 0)
+        if is_blurred.any() and not tally.unsettled and self.space.size < 40:
+            # An ordinary instance is more likely to show a difference than the very simplest.
+            rows = np.flatnonzero(is_blurred)
+            order = np.argsort(self._awkwardness(points[rows]) - 100 * ~found.holds[rows])
+            tally.unsettled = [
+                self._instance(batch, rows[order[min(len(rows) // 2, 12 if found.holds[rows].all() else 0)]])
+            ]
+
+    def _is_ordinary(self, points: SearchPoints, batch: FloatBatch) -> Flags:
+        """Return the points that are away from the trivial ties: no step, a tiny step size, or p near 0 or 1."""
+        places, variables = self.space.places, self.space.traced.variables
+        steps = batch.values.get("k", np.ones(1))
+        is_ordinary = np.broadcast_to(steps >= 1, len(points)).copy()
+        for name in places.keys() & variables.keys():
+            coordinates = points.coordinates[:, places[name]]
+            if name == "alpha":
+                is_ordinary &= logistic(coordinates[:, 0]) * steps >= _ORDINARY_SHARE
+            elif variables[name].kind == "probability" and not variables[name].axes:
+                is_ordinary &= self.space.is_bounded(name) | (np.abs(batch.values[name] - 0.5) <= _ORDINARY_SPREAD)
+        return is_ordinary
+
+    def _measure_tightness(
+        self, points: SearchPoints, batch: FloatBatch, truths: ClaimTruths, found: Assessment
+    ) -> None:
+        tally, statements = self.tally, truths.statements
+        if not self._has_ratio.any():
+            return
+        is_known = (statements.noise < 1e-5) & (np.abs(statements.score) < FAR - 6) & (statements.score != 0)
+        best = np.where(is_known, np.minimum(statements.score, 0), -np.inf)[self._has_ratio].max(axis=0)
+        ratios = np.where(found.holds & self._is_ordinary(points, batch), np.exp(np.sinh(best)), 0)
+        if not ratios.any():
+            return
+        near_best = np.flatnonzero(ratios >= ratios.max() * (1 - 1e-5))
+        row = int(near_best[self._awkwardness(points[near_best]).argmin()])
+        if tally.is_tighter(ratios[row]):
+            tally.ratio, tally.tightest = float(ratios[row]), self._instance(batch, row)
+            tally.is_on_edge = (
+                self.space.is_bounded("alpha") and points.coordinates[row, self.space.places["alpha"].start] > 4
+            )
+        for name in self._integers:
+            values = batch.values[name]
+            if len(values) == 1:
+                tally.offer_ratio(name, int(values[0]), float(ratios[row]))
+                continue
+            seen = set()
+            for place in np.argsort(-ratios)[: min(40, np.count_nonzero(ratios))].tolist():
+                if (group := size_class(int(values[place]))) not in seen:
+                    seen.add(group)
+                    tally.offer_ratio(name, int(values[place]), float(ratios[place]))

@@ -65,7 +65,7 @@ def _bodies(reader: TermReader, term: Term, values: Floats, axes: int) -> Scaled
     if needs_each_index(term):
         parts, exponent = aligned([reader.inside({variable: Scaled(one[None], axes)}).value(body) for one in values])
         found = Scaled(
-            np.stack(np.broadcast_arrays(*map(lambda a: _with_lead(a, reader, body), parts))), len(body.shape), exponent
+            np.stack(np.broadcast_arrays(*(_with_lead(a, reader, body) for a in parts))), len(body.shape), exponent
         )
     else:
         bound = values.reshape(len(values), *(1,) * reader.lead, *values.shape[1:])

@@ -1,0 +1,127 @@
+"""The search for a witness to one claim: floats propose, and exact arithmetic examines what they find."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, closing, nullcontext
+
+import numpy as np
+
+from numeric.parallel import ordered_map, serial_blas
+from symbolic.intervals.work import WorkBudget
+from verify.checker.evaluation.outcome import Evaluation, certify
+from verify.checker.language.claim import Claim
+from verify.checker.language.tracing import BranchesError, TracedClaim
+
+from .planning import SearchPlanner
+from .ranges import SearchRanges
+from .rounds import SearchTask, run_task
+from .tally import FloatInstance, SearchTally
+from .witnesses import Witness, exactly, examine
+
+WORK_PER_INSTANCE = 1000
+"""What one unit of `instances` buys: about a millisecond."""
+OPENING_WORK, ROUND_WORK = 150_000, 3_000_000
+_USUAL_OVERHEAD = 1500
+_SUSPECTS, _DOUBTS, _TIES, _SPOT_CHECKS = 12, 3, 6, 3
+"""How many of each are examined at most."""
+_TASKS_PAST_A_TIE = 8
+"""A tie refutes a strict inequality, but a clear violation convinces more and is worth a short wait."""
+_SPOT_CHECK_WORK = 1_000_000
+
+
+class WitnessSearch:
+    """The state of one search. What it finds depends on the seed alone, not on the executor."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        traced: TracedClaim | BranchesError,
+        ranges: SearchRanges,
+        seed: int,
+        executor: Executor | None = None,
+        shrinks: bool = True,
+    ) -> None:
+        self.subject = traced if isinstance(traced, TracedClaim) else claim
+        self._planner, self._executor, self._shrinks = SearchPlanner(claim, traced, ranges, seed), executor, shrinks
+        self.tally = SearchTally()
+        self.witness: Witness | None = None
+        self.doubts: list[str] = []
+        """About violations that exact arithmetic can neither confirm nor dismiss."""
+        self.tie_doubts: list[str] = []
+        self._suspects = self._ties = self._tasks_past_a_tie = 0
+
+    @property
+    def is_over(self) -> bool:
+        """Whether more tasks could change nothing."""
+        has_witness = self.witness is not None and (
+            not self.witness.is_tie or self._tasks_past_a_tie > _TASKS_PAST_A_TIE
+        )
+        return has_witness or len(self.doubts) >= _DOUBTS
+
+    def open(self, instances: int) -> None:
+        """Try small numbers, and a few instances of each kind."""
+        work = min(OPENING_WORK, instances * WORK_PER_INSTANCE)
+        self._run(self._planner.opening(work), np.inf, None)
+        self._look_closer()
+
+    def widen(self, instances: int) -> None:
+        """Spend the budget. A claim that takes long to evaluate once gets up to twice as much, and a quick one less."""
+        weight = float(np.clip(self.tally.overhead / _USUAL_OVERHEAD, 0.7, 2))
+        work = instances * WORK_PER_INSTANCE * weight
+        round_work = max(ROUND_WORK * weight, work / 4)
+        self._run(_limited(self._planner.main(work - self.tally.work, round_work), 1.3 * work), work, self._executor)
+        self._look_closer()
+
+    def _run(self, tasks: Iterator[SearchTask], most_work: float, executor: Executor | None) -> None:
+        if self.is_over or self.tally.work >= most_work:
+            return
+        results: AbstractContextManager[Iterator[tuple[tuple[int, ...], SearchTally]]] = (
+            nullcontext(map(_seed_and_tally, tasks))
+            if executor is None
+            else closing(ordered_map(_seed_and_tally, tasks, executor=executor, label="Searching"))
+        )
+        with serial_blas(), results as tallies:
+            for seed, tally in tallies:
+                self.tally.add(self._planner.tallies.pop(seed))
+                self.tally.add(tally)
+                self._examine(tally)
+                if self.is_over or self.tally.work >= most_work:
+                    break
+
+    def _examine(self, tally: SearchTally) -> None:
+        self._tasks_past_a_tie += self.witness is not None
+        for suspect in tally.suspects[: _SUSPECTS - self._suspects]:
+            self._suspects += 1
+            found = examine(self.subject, suspect, shrink=self._shrinks)
+            self.witness = found.witness or self.witness
+            self.doubts += [found.doubt] if found.doubt else []
+            if found.witness or found.doubt:
+                return
+        for tie in tally.ties[:1] if self.witness is None and self._ties < _TIES * (1 + tally.has_climbed) else []:
+            self._ties += 1
+            found = examine(self.subject, tie, shrink=self._shrinks)
+            self.witness = found.witness
+            self.tie_doubts += [found.doubt] if found.doubt else []
+
+    def evaluated(self, instance: FloatInstance, tolerance: float) -> Evaluation:
+        """Return the claim on simple fractions near an instance, within a small budget."""
+        return certify(self.subject, exactly(self.subject, instance, tolerance), WorkBudget(_SPOT_CHECK_WORK))
+
+    def _look_closer(self) -> None:
+        """Evaluate a few instances exactly on which floats saw a tie, since a difference may lie below rounding."""
+        instances, self.tally.unsettled = self.tally.unsettled, []
+        for instance in instances[len(instances) // 3 :: max(1, len(instances) // 4)][:_SPOT_CHECKS]:
+            if self.witness is None and (found := self.evaluated(instance, 1e-3)).broken is not None:
+                self.witness = examine(self.subject, found.reader.instance, shrink=self._shrinks).witness
+
+
+def _seed_and_tally(task: SearchTask) -> tuple[tuple[int, ...], SearchTally]:
+    return task.seed, run_task(task)
+
+
+def _limited(tasks: Iterator[SearchTask], work: float) -> Iterator[SearchTask]:
+    while work > 0:
+        yield (task := next(tasks))
+        work -= max(sum(rung.work for rung in task.rungs), 20_000)
