@@ -3,7 +3,9 @@ from .analysis import check_trainer as check_trainer
 from .checker.language.claim import Claim as Claim
 from .checker.language.context import Context as Context
 from .checker.language.errors import ClaimError as ClaimError
+from .checker.search.ranges import SearchRanges as SearchRanges
 from .checker.verdicts import Verdict as Verdict
 from .checker.verdicts import assert_holds as assert_holds
+from .checker.verdicts import assert_proved as assert_proved
 from .checker.verdicts import check as check
 from .warmup import warm_up as warm_up

@@ -165,7 +165,7 @@ def traced_or_branching(claim: Claim) -> TracedClaim | BranchesError:
 
 @contextmanager
 def mistakes_located(claim: Claim) -> Iterator[None]:
-    """Report an error in a user's own rule as a mistake in the claim. Any other error is a fault of ours, and passes."""
+    """Report an error in a user's own rule as a mistake in the claim. Any other is a fault of ours, and passes."""
     try:
         yield
     except (ClaimError, DisagreementError):
@@ -215,7 +215,7 @@ def _hindrance(search: WitnessSearch) -> str | None:
     if search.doubts or (search.tie_doubts and 2 * tally.tied > tally.met):
         return [*search.doubts, *search.tie_doubts][0]
     remarks = summary.omissions(tally)
-    if tally.solved == {False}:
+    if tally.solved == {False} and tally.blind_sizes <= tally.seen_sizes:
         return UNSOLVED
     if not tally.met:
         return " ".join([f"None of {tally.tried:,} instances met the hypotheses.", *remarks])
@@ -224,8 +224,8 @@ def _hindrance(search: WitnessSearch) -> str | None:
             return unstable
     without_value = sum(count for gap, count in tally.gaps.items() if gap.kind != "skipped")
     if 2 * without_value > tally.met or tally.resolved < _LEAST_RESOLVED_SHARE * tally.met:
-        count, reason = tally.gaps.total(), summary.most_often(tally.gaps)
-        return f"Of {tally.met:,} instances that met the hypotheses, {count:,} could not be evaluated; most often: {reason}."
+        failed = f"{tally.gaps.total():,} could not be evaluated; most often: {summary.most_often(tally.gaps)}"
+        return f"Of {tally.met:,} instances that met the hypotheses, {failed}."
     if tally.blind_sizes > tally.seen_sizes or tally.hypothesis_gaps.total() > 3 * tally.met:
         return " ".join(["At most sizes the claim could not be evaluated.", summary.reach(tally), *remarks])
     return None

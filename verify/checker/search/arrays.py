@@ -79,7 +79,7 @@ class ArrayCoordinates(ABC):
 
 @dataclass(frozen=True)
 class EntryCoordinates(ArrayCoordinates):
-    """A coordinate for each entry, and one for the scale. Along an axis with `groups`, each entry is that of its group."""
+    """A coordinate for each entry, and one for the scale. Along an axis with `groups`, a group shares its entries."""
 
     groups: tuple[Places | None, ...] = ()
 

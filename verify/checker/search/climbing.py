@@ -175,7 +175,7 @@ def _capped(steps: Floats, times: float = 1) -> Floats:
 
 
 def _within(direction: Floats, limits: Floats, normals: Floats) -> tuple[Floats, Floats]:
-    """Return the direction turned so that no hypothesis fails to first order, and the way back in from those it meets."""
+    """Return the direction, turned so that no hypothesis fails to first order, and the way inwards from those."""
     inwards = np.zeros(direction.shape)
     for _ in range(2):
         for limit, normal in zip(limits, normals, strict=True):

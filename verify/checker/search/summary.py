@@ -88,8 +88,8 @@ def _trend(name: str, tally: SearchTally) -> str | None:
     if all(after >= before / _RISE for before, after in pairwise(ratios[:3])) and late > _RISE * max(
         ratios[: len(ratios) // 2]
     ):
-        place = ratios.index(late)
-        return f"It grows with {name}, from {ratios[0]:.3g} at {_number(values[0])} to {late:.3g} at {_number(values[place])}."
+        first, last = (f"{ratios[at]:.3g} at {_number(values[at])}" for at in (0, ratios.index(late)))
+        return f"It grows with {name}, from {first} to {last}."
     if ratios[0] >= _TIGHT > (rest := max(ratios[1:])) * _RISE:
         return f"For {name} above {_number(values[0])} it was at most {rest:.3g}."
     return ""
