@@ -128,4 +128,4 @@ class Answers:
         engine = self.engine()
         if engine.dynamics.scheduled or not _LEAST_TRUSTED_STEP <= k <= _LAST_TRUSTED_STEP:
             return False
-        return self.is_safely_stable() and engine.is_above_rounding(k)
+        return engine.is_above_rounding(k) and bool(engine.long_run.margin >= AMPLE_MARGIN)

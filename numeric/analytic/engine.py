@@ -8,6 +8,7 @@ import numpy as np
 
 from symbolic.model import NoExactAnswerError, Problem
 
+from .builtin.system import BuiltinStep
 from .linalg.arithmetic import Arithmetic
 from .linalg.arrays import Array, Scalar, congruent, dot, largest
 from .linalg.design import Design
@@ -131,14 +132,19 @@ class Engine:
         return self.lifted(system.noise(at_target))
 
     @property
+    def _regular_step(self) -> BuiltinStep | None:
+        """The step, if it is built in, has independent masks and moderate momentum, and X has full rank."""
+        model = self.model
+        if not isinstance(model, BuiltinModel) or self.dynamics.epoch or model.coordinates.basis.dependence:
+            return None
+        momentum = model.step.parts.momentum
+        return None if momentum and momentum.momentum > _MOST_TRUSTED_MOMENTUM else model.step
+
+    @property
     def is_well_conditioned(self) -> bool:
         """Whether thresholds in float64 are known to be accurate without a second run."""
-        model = self.model
-        if not isinstance(model, BuiltinModel) or self.dynamics.epoch:
-            return False
-        if (momentum := model.step.parts.momentum) and momentum.momentum > _MOST_TRUSTED_MOMENTUM:
-            return False
-        return model.coordinates.basis.dependence is None and model.coordinates.basis.well_conditioned
+        step = self._regular_step
+        return step is not None and step.coordinates.basis.well_conditioned
 
     @cached_property
     def _fitted_loss(self) -> Scalar:
@@ -151,10 +157,19 @@ class Engine:
         return self.is_well_conditioned and bool(1e-6 * self._fitted_loss < self.target_loss < 1e6 * self._fitted_loss)
 
     def is_above_rounding(self, k: int) -> bool:
-        """Return whether the second moment at step k dwarfs the rounding errors of the target and of the start."""
-        coordinates = self.coordinates
-        given = sum(largest(coordinates.inputs.product(a, a)) for a in (coordinates.target, coordinates.inputs.start))
-        return bool(largest(self.lifted(self.second(k))) > 1e-8 * given)
+        """Return whether the target and the start have known rounding errors, which step k and its loss dwarf."""
+        step, coordinates, inputs = self._regular_step, self.coordinates, self.coordinates.inputs
+        if step is None:
+            return False
+        basis, weighted = step.coordinates.basis, step.weights.mean is not None
+        if not (self.is_well_posed or (basis.well_conditioned_but_for_scale and not weighted)):
+            return False
+        start = dot(coordinates.project, inputs.start)
+        loss = self._fitted_loss + self.target_loss + self.loss(inputs.product(start, start))
+        size = sum(largest(inputs.product(given, given)) for given in (coordinates.target, inputs.start))
+        if not self.is_well_posed:
+            size = size + 0.01 * loss / basis.eigenvalues[-1]
+        return bool(largest(self.lifted(self.second(k))) > 1e-8 * size and self.excess_loss(k) > 1e-8 * loss)
 
     @property
     def rounding_of_loss(self) -> float:

@@ -161,6 +161,12 @@ class GramSpectrum:
     def well_conditioned(self) -> bool:
         return not self.rank or bool(self.eigenvalues[0] < self.eigenvalues[-1] * 1e4)
 
+    @cached_property
+    def well_conditioned_but_for_scale(self) -> bool:
+        """Whether the columns are far from dependent, and their sizes cost the decomposition four digits at most."""
+        values = self.eigenvalues
+        return bool(self.rank and values[0] < values[-1] * 1e8 and _collinearity(values, self.vectors) < 100)
+
 
 def _collinearity(values: Array, vectors: Array) -> float:
     """Return the largest variance inflation factor: about the condition number of FᵀF with its columns scaled."""

@@ -102,6 +102,14 @@ def test_a_large_limit_very_near_the_threshold_is_given_or_refused_in_float64(mo
         numeric.moments(X, y, model.Minibatch(P), threshold * (1 - 1e-12)).limit()
 
 
+@pytest.mark.parametrize("distance", [1, 1e-13])
+def test_a_step_skips_its_check_only_far_above_rounding(distance):
+    X, _, beta = instance(200, 16, spread=300)
+    y = X @ beta + distance * np.cos(np.arange(200))
+    result = numeric.moments(X, y, model.Minibatch(P), 1e-8, beta + distance)
+    assert result._answers.is_safe_step(30) == (distance == 1)
+
+
 def test_the_contour_sees_a_mode_that_flips_its_sign():
     X, y, beta0 = instance(90, 56)
     result = numeric.moments(
