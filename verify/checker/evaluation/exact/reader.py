@@ -323,7 +323,7 @@ class ExactReader:
             return replace(found, holds=term.op not in STRICT, is_tie=True)
         if found.holds is None and not left.ndim and left.item() > 0 and right.item() > 0:
             squares = compared(term.op, *(np.array(self.square(side)) for side in term.args))
-            return replace(found, holds=squares.holds)
+            return replace(found, holds=squares.holds) if squares.is_tie else found
         return found
 
 

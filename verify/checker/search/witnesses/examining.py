@@ -15,7 +15,7 @@ from verify.checker.language.terms import Term
 from verify.checker.language.tracing import TracedClaim
 
 from .candidates import INTERPOLANT, Candidate, as_instance, coded, identity_of
-from .equations import EquationSolver, interpolated, with_interpolant
+from .equations import EquationSolver, equations_among, interpolated, with_interpolant
 from .moves import with_steps
 from .shrinking import Shrinker
 from .witness import Witness, replayed
@@ -211,6 +211,10 @@ def _confirmed(shrinker: Shrinker, candidate: Candidate, found: Evaluation, shri
     if found.traced is not shrinker.traced:
         shrinker = Shrinker(shrinker.claim, found.traced, shrinker.budget)
     shrinker.accepts_ties = found.is_tie
+    if found.is_tie and found.broken is not None:
+        # A change to one variable keeps a tie only if another follows it.
+        equations = equations_among([*found.traced.hypotheses, Term("==", found.broken.args)])
+        shrinker.solver = EquationSolver(equations, found.traced.variables, shrinker.budget)
     variables = found.traced.variables
     members = {name: found.reader.instance[name] for name in found.reader.used if name not in variables}
     own = {
