@@ -87,6 +87,8 @@ class CodedArray:
         near = decimal_near if len(self.present) > _MANY_DENOMINATORS and tolerance < 1e-2 else simple_near
 
         def entry(number: Fraction) -> Fraction:
+            if number.denominator <= 2 and abs(number.numerator) <= 3 and max(tolerance, zero_below) < 0.25:
+                return number
             if kind == "probability" and 2 * number > 1:
                 return 1 - near(1 - number, tolerance)
             return Fraction(0) if kind == "real" and abs(number) < zero_below else near(number, tolerance)

@@ -113,12 +113,11 @@ def _roundings(
 def _coarsest(shrinker: Shrinker, start: Candidate) -> tuple[Candidate, Evaluation] | None:
     """Return the coarsest rounding that breaks the claim in floats and exactly."""
     roundings = _roundings(shrinker, start, shrinker.solver, TOLERANCES)
-    is_traced = isinstance(shrinker.claim, TracedClaim)
-    for candidate in (one for one in roundings if not is_traced or shrinker.suspected([one])[0]):
+    for candidate in (one for one in roundings if shrinker.guesses([one])[0] in ("breaks", "unknown")):
         found = shrinker.certified(candidate)
         if found.broken is not None and not found.is_tie:
             return candidate, found
-        if is_traced and not found.is_settled:
+        if not (found.is_settled and shrinker.has_work_left()):
             break
     return None
 
@@ -128,7 +127,7 @@ def _elsewhere(
 ) -> tuple[Candidate, Evaluation] | None:
     """Look for what the finest rounding misses: a tie, an exact zero, or a design whose norms are rational."""
     near = _near_ties(shrinker.traced, found)
-    if not (near or is_doubtful or shrinker.suspected([start])[0] or found.met is False):
+    if not (near or is_doubtful or shrinker.seems_to_break(start) or found.met is False):
         return None
     solvers = [shrinker.solver]
     for tight in ([one for one in near if one in shrinker.traced.hypotheses], near[-1:]):
@@ -140,7 +139,7 @@ def _elsewhere(
             roundings = _roundings(
                 shrinker, turned, solver, TOLERANCES if solver is shrinker.solver else TOLERANCES[:4:3]
             )
-            hopeful = (one for one in roundings if turned is start or shrinker.suspected([one])[0] is not False)
+            hopeful = (one for one in roundings if turned is start or shrinker.guesses([one]) != ["holds"])
             if breaking := _first_breaking(shrinker, hopeful):
                 return breaking
     return None

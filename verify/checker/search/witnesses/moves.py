@@ -168,7 +168,11 @@ class Moves:
         changes += [dict.fromkeys(("y", *_COEFFICIENTS), 1 / unit) for unit in units("y", *_COEFFICIENTS)]
         for factors in changes:
             scaled = {**candidate, **{name: arrays[name].scaled(factors[name]) for name in factors if name in arrays}}
-            yield from (self.rounded(scaled, tolerance, tolerance) for tolerance in (0.1, 0.01, 1e-4, 0))
+            yield scaled
+            for tolerance in (0.1, 0.01, 1e-4):
+                yield (near := self.rounded(scaled, tolerance, tolerance))
+                if all(array.present == arrays_of(scaled)[name].present for name, array in arrays_of(near).items()):
+                    break
         for largest in (1, 2, 3, 5, 10, 30, 100, 300, 1000, 10_000) if units(*free) else ():
             unit = units(*free)[-1] / largest
             yield {**candidate, **{name: self._on_grid(name, arrays[name], unit) for name in free}}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal
 
 from symbolic.intervals.work import WorkBudget
 from verify.checker.evaluation.floats import assess_instances
@@ -14,12 +15,15 @@ from .candidates import Candidate, arrays_of, as_floats, as_instance, complexity
 from .equations import EquationSolver, equations_among, interpolated
 from .moves import Move, Moves
 
+Guess = Literal["breaks", "holds", "unmet", "unknown"]
+
 _FLOAT_TRIALS = 8000
 """How many small and cheap candidates floats may judge. Larger ones count as several."""
 _EXACT_TRIALS = 5_000_000
 """In operations."""
 _BATCH = 100
-_REPAIRED_AT_ONCE = 10
+_SECOND_CHANCES = 10
+"""How many candidates of one move are repaired, or certified because floats see nothing of them."""
 _SMALL_INSTANCE = 400
 """In entries."""
 _CHEAP_CERTIFICATE = 200_000
@@ -47,20 +51,27 @@ class Shrinker:
         found = self.certified(candidate)
         return found.broken is not None and (self.accepts_ties or not found.is_tie)
 
-    def suspected(self, candidates: Sequence[Candidate]) -> list[bool | None]:
-        """Return whether floats see each candidate break the claim, or None where it misses the hypotheses."""
+    def guesses(self, candidates: Sequence[Candidate]) -> list[Guess]:
+        """Return what floats see of each candidate. They follow only a claim that does not branch."""
         if not isinstance(self.claim, TracedClaim) or not candidates:
-            return [None] * len(candidates)
+            return ["unknown"] * len(candidates)
         entries = sum(array.codes.size for one in candidates for array in arrays_of(one).values())
         self._trials -= len(candidates) * (1 + self._certificate / _CHEAP_CERTIFICATE) + entries / _SMALL_INSTANCE
         seen = assess_instances(self.claim, list(map(as_floats, candidates)))
-        failing = seen.violated | (seen.tied & self.accepts_ties)
-        return [bool(fails) if met else None for met, fails in zip(seen.met, failing, strict=True)]
+        breaks = seen.violated | (seen.tied & self.accepts_ties)
+        return [
+            "breaks" if fails else "unmet" if unmet else "holds" if holds else "unknown"
+            for fails, unmet, holds in zip(breaks, seen.unmet, seen.holds | seen.tied, strict=True)
+        ]
+
+    def seems_to_break(self, candidate: Candidate) -> bool:
+        """Return whether floats see a candidate break the claim."""
+        return self.guesses([candidate]) == ["breaks"]
 
     def simplest(self, start: Candidate) -> Candidate:
         """Return the simplest candidate that is found to break the claim, as `start` does."""
         self.allow(_EXACT_TRIALS)
-        if self.suspected([start])[0] and not self.accepts_ties:
+        if self.seems_to_break(start) and not self.accepts_ties:
             history = self.descent(start, exactly=False)
             if len(history) == 1 or self.breaks(history[-1]):
                 return history[-1]
@@ -76,7 +87,9 @@ class Shrinker:
         """Return ever simpler candidates from `start` on, which break the claim exactly, or else in floats."""
         history, seen = [start], set[Hashable]()
         # Floats can pass over what does not break the claim only if they see that this does.
-        screens = bool(self.suspected([start])[0])
+        screens = self.seems_to_break(start)
+        if not (screens or exactly):
+            return history
 
         def follow(move: Move) -> bool:
             length = len(history)
@@ -112,25 +125,27 @@ class Shrinker:
         bar = complexity(current)
         simpler = (one for one in map(interpolated, proposals) if complexity(one) < bar)
         new = {key: one for one in simpler if (key := identity_of(one)) not in seen and self.moves.is_valid(one)}
-        ordered, repairs = sorted(new.items(), key=lambda pair: complexity(pair[1])), _REPAIRED_AT_ONCE
+        ordered = sorted(new.items(), key=lambda pair: complexity(pair[1]))
         length = max(4, int(_BATCH / (1 + bar[0] / _SMALL_INSTANCE + self._certificate / _CHEAP_CERTIFICATE)))
+        # Floats pass over what is too costly for them, which a small candidate never is.
+        chances = {"unmet": _SECOND_CHANCES, "unknown": _SECOND_CHANCES * (self._certificate > _CHEAP_CERTIFICATE)}
         for at in range(0, len(ordered), length):
-            batch = ordered[at : at + length]
-            if not self.has_work_left():
-                return None
-            verdicts = self.suspected([one for _, one in batch]) if screens else [None] * len(batch)
-            for (key, candidate), verdict in zip(batch, verdicts, strict=True):
-                seen.add(key)
-                touches = any(candidate.get(name) is not current.get(name) for name in self.solver.names)
-                if verdict is False or (screens and verdict is None and not (touches and repairs > 0)):
-                    continue
+            batch = [candidate for _, candidate in ordered[at : at + length]]
+            guesses: list[Guess] = self.guesses(batch) if screens and self.has_work_left() else ["unknown"] * len(batch)
+            for (key, candidate), guess in zip(ordered[at:], guesses, strict=False):
                 if not self.has_work_left():
                     return None
-                if touches:
-                    repairs -= 1
-                    candidate = self.solver.solved(candidate, quickly=True)
-                    if complexity(candidate) >= bar or (screens and not self.suspected([candidate])[0]):
+                seen.add(key)
+                touches = any(candidate.get(name) is not current.get(name) for name in self.solver.names)
+                if screens and guess != "breaks":
+                    kind = "unmet" if touches and (guess == "unmet" or self.accepts_ties) else guess
+                    if chances.get(kind, 0) <= 0 or (kind == "unmet" and not touches):
                         continue
-                if self.breaks(candidate) if exactly else screens:
+                    chances[kind] -= 1
+                if touches:
+                    candidate = self.solver.solved(candidate, quickly=True)
+                    if complexity(candidate) >= bar or (screens and not self.seems_to_break(candidate)):
+                        continue
+                if self.breaks(candidate) if exactly or (guess == "unknown" and not touches) else True:
                     return candidate
         return None
