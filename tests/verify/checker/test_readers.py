@@ -2,21 +2,23 @@
 
 import os
 import pickle
+from dataclasses import replace
 from functools import cache
 from typing import get_args
 
 import numpy as np
 import pytest
 from flint import arb
-from verify.checker.evaluation.floats.assessment import float_instance
 
 from symbolic.intervals import balls, results
 from symbolic.model import working_precision
 from tests.verify.checker.random_claims import random_claim, random_instance
 from verify.checker.evaluation.exact import ExactReader, NoValueError
 from verify.checker.evaluation.floats import FloatBatch, FloatReader, assess_instances
+from verify.checker.evaluation.floats.assessment import float_instance
 from verify.checker.evaluation.outcome import certify
 from verify.checker.language.presentation import present
+from verify.checker.language.printing import shown
 from verify.checker.language.terms import COMPARATORS, Operation, subterms
 from verify.checker.language.tracing import BranchesError, trace
 
@@ -42,7 +44,7 @@ def exact_sides(seed):
         sides = {side: None for term in subterms(traced.statements) if term.op in COMPARATORS for side in term.args}
         for values in instances(seed):
             reader = ExactReader(values)
-            for side in sides:
+            for side in sides if certify(replace(traced, hypotheses=(), statements=()), values).met else ():
                 try:
                     with working_precision(128):
                         found = reader.array(side)
@@ -58,8 +60,8 @@ def test_the_claims_hold_every_kind_of_node():
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_claim_prints_and_its_terms_pickle(seed):
-    shown = present(traced := traced_on(seed) or trace(random_claim(0)))
-    assert all(formula.text and formula.latex.count("{") == formula.latex.count("}") for formula in shown.statements)
+    text = present(traced := traced_on(seed) or trace(random_claim(0)))
+    assert all(formula.text and formula.latex.count("{") == formula.latex.count("}") for formula in text.statements)
     copy = pickle.loads(pickle.dumps(traced))
     assert (copy.hypotheses, copy.statements) == (traced.hypotheses, traced.statements)
 
@@ -83,7 +85,7 @@ def test_fractions_intervals_and_floats_give_the_same_values(seed, monkeypatch):
         centres, radii = (np.array([float(part(arb(one))) for one in exact.flat]) for part in (arb.mid, arb.rad))
         # Where floats have no value they say so, and the search leaves the instance out.
         is_near = np.abs(floats.ravel() - centres) <= radii + 1e-6 * (1 + np.abs(centres).max())
-        assert (is_near | ~np.isfinite(floats.ravel()) | ~np.isfinite(centres)).all()
+        assert (is_near | ~np.isfinite(floats.ravel()) | ~np.isfinite(centres)).all(), shown(side)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
