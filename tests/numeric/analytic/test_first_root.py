@@ -45,15 +45,19 @@ def either_method(request, monkeypatch):
     [
         ([[12], [29]], EPOCHS),
         ([[1], [2], [2]], EPOCHS),
-        ([[1], [2], ["2.00001"]], EPOCHS),
-        ([[1], [2], ["1.99999"]], EPOCHS),
         ([[1, 0], [0, 1], [0, 1]], TwoSteps(sp.Rational(583, 100))),
         ([[1], [3]], TwoSteps(sp.Integer(9), "99/100", scale=1000)),
     ],
-    ids=["window", "touch", "tiny-window", "near-miss", "own-rule", "own-scale"],
+    ids=["window", "touch", "own-rule", "own-scale"],
 )
 def test_a_narrow_window_and_a_touch_are_found(X, scheme, either_method):
     assert numeric.max_step(X, scheme) == pytest.approx(float(threshold(X, scheme)), rel=1e-9)
+
+
+@pytest.mark.parametrize("last", ["2.0000001", "1.9999999"], ids=["tiny-window", "near-miss"])
+def test_a_touch_is_told_from_its_neighbours(last):
+    X = [[1], [2], [last]]
+    assert numeric.max_step(X, EPOCHS) == pytest.approx(float(threshold(X, EPOCHS)), rel=1e-9)
 
 
 def test_a_touch_has_all_its_digits():

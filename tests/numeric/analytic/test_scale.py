@@ -57,9 +57,8 @@ def test_far_steps_equal_the_plain_recursion(n, d, share, k):
 def test_the_contour_with_momentum_equals_squaring(scheme, share, y, monkeypatch):
     X, given, beta0 = instance(12, 5, spread=1e5)
     problem = X, y or given, scheme, share * numeric.max_step(X, scheme), beta0
-    covariance, second, loss = (
-        getattr(numeric.moments(*problem), name)(20_001) for name in ("covariance", "second_moment", "excess_loss")
-    )
+    squared = numeric.moments(*problem, checked=False)
+    covariance, second, loss = squared.covariance(20_001), squared.second_moment(20_001), squared.excess_loss(20_001)
     monkeypatch.setattr(finite_step, "_PREFER_CONTOUR", 0)
     monkeypatch.setattr(finite_step, "RepeatedSquaring", type("Unused", (), {"unknowns": lambda *_: 10**6}))
     monkeypatch.setattr(finite_step, "step", None)
