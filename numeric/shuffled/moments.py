@@ -124,8 +124,9 @@ class EpochMoments:
 
     def _change_of(self, A: Floats) -> Floats:
         """Return what an epoch adds to a second moment of (state, 1)."""
-        moved = self._drift @ A
-        return moved + moved.T + self._congruence(A)
+        # Symmetric to the last bit: nothing would damp a skew part that rounding left.
+        half = self._drift @ A + self._congruence(A) / 2
+        return half + half.T
 
     @cached_property
     def _dense_change(self) -> Floats:
