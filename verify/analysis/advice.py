@@ -59,7 +59,9 @@ def recipe(
     """Return the recipe for the user's step, or else the recommended one. `shuffled` is passed if it is at hand."""
     regression, design, ratio = forecaster.regression, forecaster.design, training.ratio
     planned = given or forecaster.recommendation[0].value
-    alpha, forecast = given or pasted(planned, ratio), forecaster.forecast(planned)
+    # The count is that of the rounded step: one that ends a mode at once leaves much of it when rounded.
+    alpha = given or pasted(planned, ratio)
+    forecast = forecaster.forecast(alpha)
     assert forecast.loss
     if shuffled is None and design.n % max(1, round(forecaster.rows)):
         shuffled = regression.optional(lambda: shuffling(forecaster, planned, ratio))
@@ -74,7 +76,7 @@ def recipe(
         intercept_start=float(regression.start[0]),
         step=float(f"{alpha * ratio:.14g}"),
         is_given=given is not None,
-        course=forecaster.course(planned),
+        course=forecaster.course(alpha),
         outcome=settled_outcome(forecaster, alpha, forecast.loss),
         settles_after=forecast.loss,
         noise_floor=None if share is None else NoiseFloor(share, forecast.noise_floor_share_error),

@@ -48,7 +48,9 @@ def cause_of_threshold(forecaster: Forecaster) -> ThresholdCause | None:
     heavy = heavy[np.argsort(-shares[heavy])] if 2 * len(heavy) <= design.n else heavy[:0]
     # Fewer rows make another last batch, which could move the threshold more than they do.
     is_comparable = len(heavy) and not (isinstance(inner, m.ShuffledEpochs) and inner.last == "mean")
-    without = regression.optional(lambda: _max_step_without(forecaster, heavy)) if is_comparable else None
+    without = None
+    if is_comparable and np.delete(regression.X.floats.any(axis=1), heavy).any():
+        without = regression.optional(lambda: _max_step_without(forecaster, heavy))
     rows = {int(design.places[row]): float(shares[row]) for row in heavy}
     return ThresholdCause(rows, without, design.names[int(weights.argmax())], float(weights.max()))
 

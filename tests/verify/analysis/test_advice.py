@@ -221,3 +221,24 @@ def test_the_command_speaks_the_librarys_names_and_says_first_what_it_changed(tm
     report = (tmp_path / "out/report.md").read_text().partition("Recipe")[0]
     assert top.startswith("lr=0.01 works.\n")
     assert all(word in text for word in ("logistic", "'id'", "'w'") for text in (top, report))
+
+
+def test_the_threshold_of_a_few_shuffled_rows_is_the_first_of_several():
+    assert verify.analyze([12, 29], [1, 5], "shuffle:1", intercept=False).max_step.sum == pytest.approx(0.00391266)
+
+
+def test_a_large_state_is_followed_for_many_epochs():
+    features, y = table(20, 22, intercept=5)
+    result = verify.analyze(features, y, "shuffle:20", weight_decay=0.05, intercept=False)
+    scheme = symbolic.WeightDecay(symbolic.GradientDescent(), 0.05)
+    exact = numeric.moments(features, y, scheme, result.recipe.step)
+    beta = exact.target + exact.mean(result.recipe.outcome.steps)
+    assert result.recipe.outcome.mse == pytest.approx(np.mean((y - features @ beta) ** 2), rel=1e-6)
+    assert result.max_step.sum == pytest.approx(exact.max_step(), rel=1e-3)
+
+
+def test_the_epochs_are_those_of_the_rounded_step():
+    x = 1e6 * table(12, 1)[0][:, 0]
+    result = verify.analyze(x, x + np.sin(x), "descent", intercept=False)
+    assert (result.recommended.loss.steps, result.recipe.outcome.steps > 1) == (1, True)
+    assert result.recipe.outcome.mse < 1.01 * result.least_squares_mse

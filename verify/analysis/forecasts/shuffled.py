@@ -27,7 +27,7 @@ WORK = 4e8
 """The operations that go into the maps of one step size."""
 _FOLLOWING_WORK = 2e9
 _MANY_ORDERS = 32
-_EXACT_THRESHOLD_ENTRIES, _EXACT_THRESHOLD_ROWS = 18, 6
+_EXACT_THRESHOLD_ENTRIES, _EXACT_THRESHOLD_ROWS = 20, 10
 
 
 class ShuffledForecaster(Forecaster):
@@ -81,12 +81,14 @@ class ShuffledForecaster(Forecaster):
     @cached_property
     def max_step(self) -> ValueWithError:
         X = self.regression.X
-        if X.floats.size <= _EXACT_THRESHOLD_ENTRIES and len(X) <= _EXACT_THRESHOLD_ROWS and not self.penalty.any():
+        is_tiny = X.floats.size <= _EXACT_THRESHOLD_ENTRIES and len(X) <= _EXACT_THRESHOLD_ROWS
+        if is_tiny and self.effort == 1 and not (self.regression.like == "sklearn" and self.penalty.any()):
             # So few rows can have a narrow unstable window, which only the exact roots are sure to show.
             return ValueWithError(float(numeric.max_step(X, self.scheme)))
         orders = self.maps.orders
-        is_fine = self.effort == 1 and (orders.complete or len(orders.rows) >= _MANY_ORDERS)
-        return ValueWithError(*threshold.max_step(self.maps, 2e-3 if is_fine else 1e-2))
+        is_fine = self.effort == 1 and len(orders.rows) >= _MANY_ORDERS
+        tolerance = 1e-4 if orders.complete else 2e-3 if is_fine else 1e-2
+        return ValueWithError(*threshold.max_step(self.maps, tolerance))
 
     def mean_max_step(self) -> float:
         if self.sampled_epochs:

@@ -178,5 +178,5 @@ def _expectation(found: AnalysisFindings) -> str:
     penalty = plan.fit_mse / found.least_squares_mse - 1 if found.least_squares_mse else 0
     causes = [f"the penalty adds {percent(penalty, 2)}"] if penalty > 1e-3 else []
     if floor and floor.share and plan.reference_loss.kind == "least squares":
-        causes.append(f"noise adds {wording.noise(floor)}")
+        causes.append(f"noise adds {percent(floor.share, 2)}")
     return f"{words} {'; '.join([least, *causes])}."
