@@ -79,13 +79,15 @@ def test_fractions_intervals_and_floats_give_the_same_values(seed, monkeypatch):
             except NoValueError as error:
                 assert not error.is_certain  # noqa: PT017
         variables = traced_on(seed).variables
-        batch = FloatBatch({name: one[None] for name, one in float_instance(values, variables).items()}, 1)
+        batch = FloatBatch({name: one[None] for name, one in float_instance(values, variables).items()}, 1, 1, 2)
         with np.errstate(all="ignore"):
-            floats = FloatReader(batch, variables).value(side).floats.reshape(exact.shape)
+            rows = FloatReader(batch, variables).value(side).floats.reshape(-1, exact.size)
+        # The perturbed copies show how well floats know the value.
+        floats, error = rows[0], 4 * np.abs(rows - rows[0]).max()
         centres, radii = (np.array([float(part(arb(one))) for one in exact.flat]) for part in (arb.mid, arb.rad))
         # Where floats have no value they say so, and the search leaves the instance out.
-        is_near = np.abs(floats.ravel() - centres) <= radii + 1e-6 * (1 + np.abs(centres).max())
-        assert (is_near | ~np.isfinite(floats.ravel()) | ~np.isfinite(centres)).all(), shown(side)
+        is_near = np.abs(floats - centres) <= radii + error + 1e-9 * (1 + np.abs(centres).max())
+        assert (is_near | ~np.isfinite(floats + error) | ~np.isfinite(centres)).all(), shown(side)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
