@@ -74,7 +74,11 @@ class CodedArray:
         return CodedArray(tuple(changed), self.codes)
 
     def scaled(self, factor: Fraction) -> CodedArray:
-        return self.mapped(lambda number: number * factor)
+        return self if factor == 1 else self.mapped(lambda number: number * factor)
+
+    def negated(self, where: NDArray[np.bool_]) -> CodedArray:
+        """Return the array with the other sign in some places."""
+        return CodedArray((*self.numbers, *(-one for one in self.numbers)), self.codes + len(self.numbers) * where)
 
     def put(self, places: tuple[int, ...] | NDArray[np.bool_], number: Fraction) -> CodedArray:
         """Return the array with this number in some places."""
@@ -87,11 +91,12 @@ class CodedArray:
         near = decimal_near if len(self.present) > _MANY_DENOMINATORS and tolerance < 1e-2 else simple_near
 
         def entry(number: Fraction) -> Fraction:
-            if number.denominator <= 2 and abs(number.numerator) <= 3 and max(tolerance, zero_below) < 0.25:
+            top, bottom = number.as_integer_ratio()
+            if not tolerance or (bottom <= 2 and abs(top) <= 3 and max(tolerance, zero_below) < 0.25):
                 return number
-            if kind == "probability" and 2 * number > 1:
-                return 1 - near(1 - number, tolerance)
-            return Fraction(0) if kind == "real" and abs(number) < zero_below else near(number, tolerance)
+            if kind == "probability" and 2 * top > bottom:
+                return 1 - near((bottom - top) / bottom, tolerance)
+            return Fraction(0) if kind == "real" and abs(top / bottom) < zero_below else near(top / bottom, tolerance)
 
         return self.mapped(entry)
 
@@ -108,36 +113,31 @@ Candidate = dict[str, int | CodedArray]
 def _bits(number: Fraction) -> float:
     top, bottom = number.as_integer_ratio()
     # Whole numbers are easier to calculate with than their length says.
-    return math.log2(abs(top) + 1) + (1.5 * math.log2(bottom) + 1 if bottom > 1 else 0) + 0.1 * (top < 0)
+    return math.log2(abs(top) + 1) + (1.5 * math.log2(bottom) + 1 if bottom > 1 else 0) + 0.5 * (top < 0)
 
 
 @lru_cache(maxsize=4096)
-def simple_near(number: Fraction | float, tolerance: float) -> Fraction:
-    """Return the simplest fraction within a relative tolerance.
+def simple_near(number: float, tolerance: float) -> Fraction:
+    """Return the simplest fraction within a relative tolerance. Far from 1, that is a round number or its inverse.
 
-    >>> simple_near(0.6666, 0.01)
-    Fraction(2, 3)
+    >>> simple_near(0.6666, 0.01), simple_near(1 / 66782, 0.1)
+    (Fraction(2, 3), Fraction(1, 70000))
     """
-    exact = Fraction(number)
-    if not exact or not tolerance:
-        return exact
-    if abs(round(exact) - exact) < tolerance * abs(exact):
-        return Fraction(round(exact)) if abs(exact) < 20 else decimal_near(exact, tolerance)
-    if abs(exact) * 20 < tolerance < 0.5:
-        return 1 / decimal_near(1 / exact, tolerance / (1 + tolerance))
-    centre = fmpq(*exact.as_integer_ratio())
+    size = abs(number)
+    if not size or abs(round(number) - number) < tolerance * size:
+        return Fraction(round(number)) if size < 20 else decimal_near(number, tolerance)
+    if size * 20 < tolerance < 0.5:
+        return 1 / decimal_near(1 / number, tolerance / (1 + tolerance))
+    centre = fmpq(*number.as_integer_ratio())
     radius = abs(centre) * fmpq(*tolerance.as_integer_ratio())
     return as_fraction(simplest_between(centre - radius, centre + radius))
 
 
-def decimal_near(number: Fraction, tolerance: float) -> Fraction:
+@lru_cache(maxsize=4096)
+def decimal_near(number: float, tolerance: float) -> Fraction:
     """Return the decimal with the fewest digits within a relative tolerance."""
-    if not number or not tolerance:
-        return number
-    unit = Fraction(10) ** math.ceil(math.log10(abs(number.numerator)) - math.log10(number.denominator))
-    while abs((near := round(number / unit) * unit) - number) > tolerance * abs(number):
-        unit /= 10
-    return near
+    decimals = (f"{number:.{digits}g}" for digits in range(1, 18))
+    return Fraction(next(text for text in decimals if abs(float(text) - number) <= tolerance * abs(number)))
 
 
 def coded(values: Mapping[str, object], variables: Mapping[str, Domain]) -> Candidate:
@@ -177,7 +177,7 @@ def complexity(candidate: Candidate) -> tuple[int, float]:
     entries, digits = 0, 0.0
     for name, value in candidate.items():
         if isinstance(value, int):
-            digits += 4 * math.log2(abs(value) + 1) + 0.1 * (value < 0)
+            digits += 4 * math.log2(abs(value) + 1) + 0.5 * (value < 0)
         else:
             entries += value.codes.size
             digits += value.digits * (4 if name == START_FACTOR else 1)

@@ -17,7 +17,7 @@ from verify.checker.language.tracing import TracedClaim
 from .candidates import INTERPOLANT, Candidate, as_instance, coded, identity_of
 from .equations import EquationSolver, equations_among, interpolated, with_interpolant
 from .moves import with_steps
-from .shrinking import Shrinker
+from .shrinking import SHRINKING_WORK, Shrinker
 from .witness import Witness, replayed
 
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-5, 1e-8, 1e-11)
@@ -63,7 +63,9 @@ def examine(claim: Claim | TracedClaim, suspect: Mapping[str, object], *, shrink
         )
         if breaking is None and cause is not None:
             # Small numbers are often rational where these are not, and they read better.
+            shrinker.allow(SHRINKING_WORK / 2)
             history = shrinker.descent(finest, exactly=False)
+            shrinker.allow(SHRINKING_WORK / 2)
             breaking = _first_breaking(shrinker, reversed(history[1:][-_SIMPLEST_TRIED:]))
             if breaking is None:
                 shown = history[-1] if _cause(shrinker, shrinker.certified(history[-1])) else finest
@@ -129,6 +131,7 @@ def _elsewhere(
     near = _near_ties(shrinker.traced, found)
     if not (near or is_doubtful or shrinker.seems_to_break(start) or found.met is False):
         return None
+    shrinker.allow(SHRINKING_WORK / 2)
     solvers = [shrinker.solver]
     for tight in ([one for one in near if one in shrinker.traced.hypotheses], near[-1:]):
         equations = [*shrinker.solver.equations, *(Term("==", one.args) for one in tight)]
@@ -222,7 +225,7 @@ def _confirmed(shrinker: Shrinker, candidate: Candidate, found: Evaluation, shri
         if name == INTERPOLANT or (name in variables and variables[name].kind != "masks")
     }
     start = own | coded(members, variables)
-    for attempt in (shrinker.simplest(start), start) if shrink else (start,):
+    for attempt in shrinker.simplest(start) if shrink else [start]:
         if witness := replayed(shrinker.claim, as_instance(attempt)):
             return Examination(witness, is_tie=witness.is_tie)
     return Examination(doubt=f"It fails at {_plain(shrinker, start)}, but not on replay. Is the claim random?")

@@ -62,6 +62,7 @@ class Moves:
             self.rescaled,
             *(partial(self.plainer_variable, name) for name in each),
             self.turned,
+            self.reflected,
             *(partial(self.plainer_entries, name) for name in each),
         ]
 
@@ -73,9 +74,7 @@ class Moves:
                 low, high = self._ends(name, candidate)
                 if low is None or value < low or (domain.high is not None and (high is None or value > high)):
                     return False
-            elif not value.is_of_kind(domain.kind) or not all(
-                1e-300 < abs(one) < 1e300 for one in value.present if one
-            ):
+            elif not value.is_of_kind(domain.kind) or not all(map(_fits_a_float, value.present)):
                 return False
         return True
 
@@ -189,6 +188,39 @@ class Moves:
         is_positive = self.domain(name).kind == "positive"
         return array.mapped(lambda number: Fraction(round(number / unit) or int(is_positive)))
 
+    def _along(self, candidate: Candidate, axis: Term) -> Iterator[tuple[str, CodedArray, int]]:
+        """Yield each array that has this axis, with its position."""
+        for name, array in arrays_of(candidate).items():
+            yield from ((name, array, at) for at, own in enumerate(self.domain(name).axes) if own is axis)
+
+    def reflected(self, candidate: Candidate) -> Iterator[Candidate]:
+        """Change the signs of all rows or all columns that are mostly negative, or of the response and the start."""
+        arrays = arrays_of(candidate)
+        yield {
+            **candidate,
+            **{name: arrays[name].scaled(Fraction(-1)) for name in ("y", *_COEFFICIENTS) if name in arrays},
+        }
+        for position, axis in enumerate((N, D) if "X" in arrays else ()):
+            flipped, is_negative = dict(arrays), np.sign(arrays["X"].floats).sum(axis=1 - position) < 0
+            for name, _, at in self._along(candidate, axis):
+                if self.domain(name).kind == "real":
+                    flipped[name] = flipped[name].negated(
+                        is_negative[:, None] if at < flipped[name].codes.ndim - 1 else is_negative
+                    )
+            if is_negative.any():
+                yield {**candidate, **flipped}
+                yield {**candidate, "X": flipped["X"]}
+
+    def arranged(self, candidate: Candidate) -> Candidate:
+        """Return the candidate with equal rows side by side, and with its large rows first."""
+        if not isinstance(X := candidate.get("X"), CodedArray):
+            return candidate
+        rows = np.column_stack([array.floats for _, array, at in self._along(candidate, N) if at == 0])
+        order, ordered = np.lexsort(-np.hstack([X.floats != 0, rows]).T[::-1]), arrays_of(candidate)
+        for name, _, at in self._along(candidate, N):
+            ordered[name] = CodedArray(ordered[name].numbers, ordered[name].codes.take(order, axis=at))
+        return {**candidate, **ordered}
+
     def turned(self, candidate: Candidate) -> Iterator[Candidate]:
         """Turn the design into a diagonal or triangular one."""
         for rotated in self.rotations(candidate):
@@ -234,12 +266,16 @@ class Moves:
         if array.codes.ndim and kind in ("real", "positive") and largest:
             for cells in (1, 2, 3, 4, 5, 7, 9, 15, 30, 100, 1000):
                 grid = self._on_grid(name, array, largest / cells)
-                options += [grid, grid.scaled(simple_near(largest / cells, 0.1))]
+                options += [grid, grid.scaled(simple_near(float(largest / cells), 0.1))]
         if array.codes.ndim == 1 and kind == "real":
             options += [options[0].put((place,), Fraction(1)) for place in {*range(len(array.codes))[:_SMALL], -1}]
         if array.codes.ndim == 2 and kind == "real":
             options.append(options[0].put(np.eye(len(array.codes), array.codes.shape[1]) == 1, Fraction(1)))
-        for option in options:
+        if not array.codes.ndim:
+            options += map(CodedArray.of, _nearer_to_one(array.present[0], kind))
+        elif array.codes.ndim == 2 and kind == "real" and array.codes.size <= _SMALL**2:
+            options += _with_milder_scales(array)
+        for option in {option.key: option for option in options if option.digits < array.digits}.values():
             yield from with_steps(candidate, {**candidate, name: option})
 
     def plainer_entries(self, name: str, candidate: Candidate) -> Iterator[Candidate]:
@@ -255,6 +291,7 @@ class Moves:
             entry = CodedArray.of(array.numbers[array.codes[group][0]])
             near = [entry.rounded(kind, tolerance).numbers[0] for tolerance in (0.5, 0.2, 0.05, 0.01, 1e-3, 1e-5)]
             number = entry.numbers[0]
+            near += _nearer_to_one(number, kind)
             for option in dict.fromkeys(
                 [
                     *_PLAIN[kind][:3],
@@ -291,13 +328,36 @@ def with_steps(before: Candidate, after: Candidate) -> Iterator[Candidate]:
     if isinstance(old, CodedArray) and isinstance(new, CodedArray) and isinstance(alpha, CodedArray) and old is not new:
         with np.errstate(all="ignore"):
             steps = alpha.floats * _curvatures(old.floats) / _curvatures(new.floats)
-        near = (simple_near(float(step) * 0.97, 0.03) for step in steps if 0 < step < np.inf)
+        near = (simple_near(float(step) * 0.97, 0.03) for step in steps if 1e-200 < step < 1e200)
         yield from ({**after, "alpha": CodedArray.of(step)} for step in dict.fromkeys(near))
+
+
+def _fits_a_float(number: Fraction) -> bool:
+    return abs(number.numerator.bit_length() - number.denominator.bit_length()) < 900
 
 
 def _curvatures(X: Floats) -> Floats:
     """Return the largest eigenvalue of G, and the largest squared length of a row."""
     return np.array([np.linalg.eigvalsh(X.T @ X)[-1] if X.size > 1 else X.item() ** 2, (X * X).sum(axis=1).max()])
+
+
+def _nearer_to_one(number: Fraction, kind: Kind) -> list[Fraction]:
+    """Return round numbers whose order of magnitude is a part of this one's, or of its distance from 1."""
+    if kind == "probability" and 2 * number > 1:
+        return [1 - other for other in _nearer_to_one(1 - number, kind)]
+    if not number or 0.05 < (size := abs(float(number))) < 20:
+        return []
+    return [simple_near(size**share, 0.3) * (1 if number > 0 else -1) for share in (0.3, 0.5, 0.7, 0.85, 0.95)]
+
+
+def _with_milder_scales(matrix: CodedArray) -> Iterator[CodedArray]:
+    """Yield the matrix with a tiny or huge row or column brought nearer to 1."""
+    for axis in (0, 1):
+        for place, size in enumerate(np.abs(matrix.floats).max(axis=1 - axis)):
+            for milder in _nearer_to_one(Fraction(size), "real"):
+                floats = matrix.floats.copy()
+                np.moveaxis(floats, axis, 0)[place] *= float(milder) / size
+                yield CodedArray.of(floats).rounded("real", 0.1)
 
 
 def _ladder(low: int, value: int) -> list[int]:
@@ -306,7 +366,7 @@ def _ladder(low: int, value: int) -> list[int]:
     rungs = {low + (span >> halvings) for halvings in range(1, span.bit_length() + 1, 1 + span.bit_length() // 12)}
     rungs |= {value - (span >> halvings) for halvings in range(2, 7)} | {low, low + 1, low + 2, value - 1, value - 2}
     # A late step is wanted round, and no nearer to the first that fails than a few percent.
-    rounded = {int(simple_near(rung, 0.02)) if rung > 200 else rung for rung in rungs}
+    rounded = {int(simple_near(float(rung), 0.02)) if rung > 200 else rung for rung in rungs}
     return sorted(rung for rung in rounded if low <= rung < value)
 
 

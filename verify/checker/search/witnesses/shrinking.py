@@ -11,16 +11,18 @@ from verify.checker.evaluation.outcome import Evaluation, certify
 from verify.checker.language.claim import Claim
 from verify.checker.language.tracing import TracedClaim
 
-from .candidates import Candidate, arrays_of, as_floats, as_instance, complexity, identity_of
+from .candidates import Candidate, as_floats, as_instance, complexity, identity_of
 from .equations import EquationSolver, equations_among, interpolated
 from .moves import Move, Moves
 
 Guess = Literal["breaks", "holds", "unmet", "unknown"]
 
-_FLOAT_TRIALS = 8000
-"""How many small and cheap candidates floats may judge. Larger ones count as several."""
-_EXACT_TRIALS = 5_000_000
-"""In operations."""
+SHRINKING_WORK = 7_000_000
+"""What exact and float trials may cost together, in the operations of a `WorkBudget`: about a second."""
+_PROPOSAL, _ENTRY_OF_A_PROPOSAL, _FLOAT_CALL, _FLOAT_TRIAL, _UNIT_OF_FLOAT_WORK = 400, 0.3, 6000, 400, 8
+_LEAST_GAIN = 0.4
+"""In bits: dropping a minus sign gains just more."""
+_MOST_REPEATS = 12
 _BATCH = 100
 _SECOND_CHANCES = 10
 """How many candidates of one move are repaired, or certified because floats see nothing of them."""
@@ -37,7 +39,7 @@ class Shrinker:
         self.claim, self.traced, self.budget, self.moves = claim, traced, budget, Moves(traced.variables)
         self.solver = EquationSolver(equations_among(traced.hypotheses), traced.variables, budget)
         self.accepts_ties, self._allowance = False, budget.limit / 4
-        self._trials, self._certificate = float(_FLOAT_TRIALS), 0.0
+        self._in_floats = self._certificate = 0.0
 
     def certified(self, candidate: Candidate) -> Evaluation:
         """Return what is certain about a candidate."""
@@ -55,22 +57,29 @@ class Shrinker:
         """Return what floats see of each candidate. They follow only a claim that does not branch."""
         if not isinstance(self.claim, TracedClaim) or not candidates:
             return ["unknown"] * len(candidates)
-        entries = sum(array.codes.size for one in candidates for array in arrays_of(one).values())
-        self._trials -= len(candidates) * (1 + self._certificate / _CHEAP_CERTIFICATE) + entries / _SMALL_INSTANCE
-        seen = assess_instances(self.claim, list(map(as_floats, candidates)))
+        self._count(_FLOAT_CALL + _FLOAT_TRIAL * len(candidates))
+        floats = list(map(as_floats, candidates))
+        seen = assess_instances(self.claim, floats, spent=lambda work: self._count(_UNIT_OF_FLOAT_WORK * work))
         breaks = seen.violated | (seen.tied & self.accepts_ties)
         return [
             "breaks" if fails else "unmet" if unmet else "holds" if holds else "unknown"
             for fails, unmet, holds in zip(breaks, seen.unmet, seen.holds | seen.tied, strict=True)
         ]
 
+    def _count(self, operations: float) -> None:
+        self._in_floats += operations
+
     def seems_to_break(self, candidate: Candidate) -> bool:
         """Return whether floats see a candidate break the claim."""
         return self.guesses([candidate]) == ["breaks"]
 
-    def simplest(self, start: Candidate) -> Candidate:
-        """Return the simplest candidate that is found to break the claim, as `start` does."""
-        self.allow(_EXACT_TRIALS)
+    def simplest(self, start: Candidate) -> list[Candidate]:
+        """Return candidates from the simplest back to `start`. All but perhaps the first break the claim."""
+        found = self._shrunk(start)
+        return [self.moves.arranged(found), found, start]
+
+    def _shrunk(self, start: Candidate) -> Candidate:
+        self.allow(SHRINKING_WORK)
         if self.seems_to_break(start) and not self.accepts_ties:
             history = self.descent(start, exactly=False)
             if len(history) == 1 or self.breaks(history[-1]):
@@ -81,6 +90,7 @@ class Shrinker:
                 middle = (good + bad) // 2
                 good, bad = (middle, bad) if self.breaks(history[middle]) else (good, middle)
             start = history[good]
+            self.allow(SHRINKING_WORK / 2)
         return self.descent(start, exactly=True)[-1]
 
     def descent(self, start: Candidate, exactly: bool) -> list[Candidate]:
@@ -97,7 +107,8 @@ class Shrinker:
                 found := self._first(history[-1], move(history[-1]), seen, screens, exactly)
             ):
                 history.append(found)
-                if move == self.moves.fresh:
+                # A move that is slow to finish leaves some work for the others.
+                if move == self.moves.fresh or len(history) - length >= _MOST_REPEATS:
                     break
             return len(history) > length
 
@@ -110,23 +121,23 @@ class Shrinker:
 
     def has_work_left(self) -> bool:
         """Return whether the budget allows more trials."""
-        return self._trials > 0 and self.budget.spent + self._certificate < self._allowance
+        return self.budget.spent + self._in_floats < self._allowance and self.budget.allows(3 * self._certificate)
 
     def allow(self, operations: float) -> None:
-        """Let the exact trials from here on do so much work, or two certificates, as far as the budget goes."""
-        # What is left must pay for certifying the simplest candidate.
-        wanted = self.budget.spent + max(operations, 2.5 * self._certificate)
-        self._allowance = min(wanted, self.budget.limit - 2 * self._certificate)
+        """Let the trials from here on do so much work."""
+        self._allowance = self.budget.spent + self._in_floats + operations
 
     def _first(
         self, current: Candidate, proposals: Iterable[Candidate], seen: set[Hashable], screens: bool, exactly: bool
     ) -> Candidate | None:
         """Return the simplest of the proposals that is simpler than the current one and breaks the claim."""
-        bar = complexity(current)
-        simpler = (one for one in map(interpolated, proposals) if complexity(one) < bar)
-        new = {key: one for one in simpler if (key := identity_of(one)) not in seen and self.moves.is_valid(one)}
-        ordered = sorted(new.items(), key=lambda pair: complexity(pair[1]))
-        length = max(4, int(_BATCH / (1 + bar[0] / _SMALL_INSTANCE + self._certificate / _CHEAP_CERTIFICATE)))
+        entries, new = complexity(current)[0], {}
+        for proposal in map(interpolated, proposals):
+            self._count(_PROPOSAL + _ENTRY_OF_A_PROPOSAL * entries)
+            if _is_simpler(proposal, current) and self.moves.is_valid(proposal):
+                new[identity_of(proposal)] = proposal
+        ordered = sorted((pair for pair in new.items() if pair[0] not in seen), key=lambda pair: complexity(pair[1]))
+        length = max(4, int(_BATCH / (1 + entries / _SMALL_INSTANCE + self._certificate / _CHEAP_CERTIFICATE)))
         # Floats pass over what is too costly for them, which a small candidate never is.
         chances = {"unmet": _SECOND_CHANCES, "unknown": _SECOND_CHANCES * (self._certificate > _CHEAP_CERTIFICATE)}
         for at in range(0, len(ordered), length):
@@ -144,8 +155,15 @@ class Shrinker:
                     chances[kind] -= 1
                 if touches:
                     candidate = self.solver.solved(candidate, quickly=True)
-                    if complexity(candidate) >= bar or (screens and not self.seems_to_break(candidate)):
+                    if not _is_simpler(candidate, current) or (screens and not self.seems_to_break(candidate)):
                         continue
                 if self.breaks(candidate) if exactly or (guess == "unknown" and not touches) else True:
                     return candidate
         return None
+
+
+def _is_simpler(candidate: Candidate, current: Candidate) -> bool:
+    entries, digits = complexity(current)
+    # Without a least gain a long fraction could creep down for ever, as an integer cannot.
+    is_lower = any(isinstance(value, int) and value != current[name] for name, value in candidate.items())
+    return complexity(candidate) < (entries, digits - (0 if is_lower else _LEAST_GAIN))

@@ -149,12 +149,14 @@ def _playing_no_part(
 ) -> tuple[str, ...]:
     """Return the variables at their default value that the sides do not change with, and the sizes that show."""
     assert found.traced is not None
-    variables, omitted = found.traced.variables, []
+    variables, omitted, changed = found.traced.variables, list[str](), dict[str, object]()
 
     def leaves_sides(name: str, is_mask: bool) -> bool:
         value = np.asarray(instance[name])
         offsets = np.array([Fraction(1, 3 + 2 * place) for place in range(value.size)]).reshape(value.shape)
-        other = certify(claim, {**instance, name: 1 - value if is_mask else value - offsets / 7})
+        changed[name] = 1 - value if is_mask else np.asarray(value - offsets / 7)
+        # Those that are left out already stay changed, as two zeros may hide each other in a product.
+        other = certify(claim, {**instance, **{one: changed[one] for one in changed if one in (name, *omitted)}})
         if other.broken is not found.broken:
             return False
         with working_precision(found.bits):
