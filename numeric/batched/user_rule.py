@@ -120,7 +120,8 @@ class UserRule(BatchedRule):
             # Against the identity a slow direction looks like one that rests.
             values = singular_values(self._X, self._effort)
             least = np.where(values > 0, values, np.inf).min(axis=-1)
-            is_slow = (least < 1e-5 * values[:, 0]) | (alpha * least**2 < 1e3 * _ROUNDING)
+            fastest = np.minimum(solver.values[:, 0], alpha * values[:, 0] ** 2)
+            is_slow = (least < 1e-5 * values[:, 0]) | (fastest * (least / values[:, 0]) ** 2 < 1e3 * _ROUNDING)
             state[is_slow & ~solver.is_injective] = np.nan
             moves = maps.copy()
             moves[:, 0, :, :size] -= np.eye(size)

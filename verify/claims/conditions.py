@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from symbolic.model import Floats
-from verify.checker.evaluation.floats import FloatArithmetic
-from verify.checker.evaluation.instance import Instance
-from verify.checker.language.claim import Claim
+from verify.checker.evaluation.floats import FloatBatch, FloatReader
 from verify.checker.language.context import Context
+from verify.checker.language.domains import Domain
+from verify.checker.language.tracing import traced_value
+from verify.checker.language.values import Value
 
 from . import notation
 
@@ -21,6 +21,7 @@ CONDITIONS = {
     "Lemma 4.6": notation.lemma_step,
     "The longest row": notation.row_step,
 }
+_ENTRIES_AT_ONCE = 10**7
 
 
 def allowed_steps(X: Floats, p: float, names: tuple[str, ...] = tuple(CONDITIONS)) -> dict[str, float]:
@@ -31,23 +32,21 @@ def allowed_steps(X: Floats, p: float, names: tuple[str, ...] = tuple(CONDITIONS
     >>> allowed_steps(np.array([[2.0]]), 0.5, ("Assumption 3.1",))
     {'Assumption 3.1': 0.5}
     """
-    context = _context(X, p)
-    steps = {name: CONDITIONS[name](context).raw for name in names}
-    return {name: float(step.value) if step.value > step.error else 0.0 for name, step in steps.items()}
+    reader = _reader(X, p, np.ones(1))
+    with np.errstate(all="ignore"):
+        steps = {name: reader.value(traced_value(CONDITIONS[name])).floats.item() for name in names}
+    return {name: step if step > 0 else 0.0 for name, step in steps.items()}
 
 
-def along_steps(formula: Callable[[Context], Any], X: Floats, p: float, alphas: Floats) -> Floats:
+def along_steps(formula: Callable[[Context], Value], X: Floats, p: float, alphas: Floats) -> Floats:
     """Return a formula of `notation` that gives a number, at each of these step sizes."""
-    context, values = _context(X, p), []
-    for alpha in alphas.tolist():
-        context.alpha = context.array(alpha)
-        values.append(formula(context).raw.value)
-    return np.array(values)
+    term, chunks = traced_value(formula), np.array_split(alphas, 1 + len(alphas) * X.shape[1] ** 2 // _ENTRIES_AT_ONCE)
+    with np.errstate(all="ignore"):
+        return np.concatenate([_reader(X, p, chunk).value(term).floats + 0 * chunk for chunk in chunks if chunk.size])
 
 
-def _context(X: Floats, p: float) -> Context:
-    instance = Instance(dict(zip("nd", X.shape, strict=True)), {"X": X})
-    context = Context(Claim("Step sizes", statement=lambda _: True), FloatArithmetic().on(instance))
-    # Set directly, since p = 1 is a scheme but not a value of the variable.
-    context.p = context.array(p)
-    return context
+def _reader(X: Floats, p: float, alphas: Floats) -> FloatReader:
+    values = {"X": X[None], "n": np.array(X.shape[:1]), "d": np.array(X.shape[1:]), "p": np.array([p]), "alpha": alphas}
+    # Here p may be 1, which is a scheme but not a value of the claims' variable.
+    batch = FloatBatch({name: value.astype(float, copy=False) for name, value in values.items()}, len(alphas))
+    return FloatReader(batch, dict.fromkeys(values, Domain("real")))

@@ -9,7 +9,7 @@ import numpy as np
 
 from symbolic.model import Floats, Problem
 from verify.agreement import judge_values
-from verify.checker.evaluation.simulated import SimulatedArithmetic
+from verify.checker.evaluation.simulated import SimulatedRuns
 
 from .regions import BoundSides, Reading, ViolationCause
 from .statements import Statement
@@ -66,7 +66,7 @@ def _mean_of_norms(
 def second_moment_readings(problem: Problem, run: Any) -> dict[str, Reading]:
     """Return (15) as printed and as corrected, by its own k. The last recorded step serves only as a k + 1."""
     last, readings = int(run.k[-1]) - 1, {}
-    arithmetic = SimulatedArithmetic(run.k.tolist(), run.runs, run.seed)
+    simulated_runs = SimulatedRuns(run.k.tolist(), run.runs, run.seed)
     for name, title, corrected in (
         ("second moment", "(15) as printed", False),
         ("second moment, corrected", "(15) corrected", True),
@@ -74,7 +74,7 @@ def second_moment_readings(problem: Problem, run: Any) -> dict[str, Reading]:
         statement = Statement.of("theorem-4.5", problem, corrected=corrected)
         stated = statement.sides(last)
         if not np.isnan(stated.left).all():
-            simulated = replace(statement.sides(last, arithmetic), rounding=stated.rounding)
+            simulated = replace(statement.sides(last, simulated_runs), rounding=stated.rounding)
             failing = statement.failing(stated, also=np.flatnonzero(simulated.exceeds).tolist())
             readings[name] = Reading.of(title, stated, simulated, failing)
     return readings

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from flint import ctx
 
 from symbolic.model import LinearModel, Minibatch, Numbers, Problem
-from verify.checker.evaluation.curves import curve
-from verify.checker.evaluation.exact import ExactArithmetic
-from verify.checker.evaluation.floats import FloatArithmetic
-from verify.checker.evaluation.outcome import PRECISIONS, evaluate
+from verify.checker.evaluation.curves import NumericRuns, curve
+from verify.checker.evaluation.instance import Instance, exact_instance
+from verify.checker.evaluation.outcome import certify
 from verify.checker.language.claim import Claim
-from verify.checker.language.context import Context
-from verify.checker.evaluation.instance import Instance
+from verify.checker.language.tracing import trace
 from verify.claims.catalogue import find
 
 from .regions import BoundSides, ViolationCause
@@ -45,8 +41,10 @@ def out_of_scope(problem: Problem) -> str | None:
 
 @dataclass(frozen=True)
 class Statement:
+    """A claim of the thesis with values for all its variables but k."""
+
     claim: Claim
-    values: dict[str, Any]
+    values: Instance
 
     @classmethod
     def of(cls, claim_id: str, problem: Problem, *, corrected: bool = False) -> Statement:
@@ -56,18 +54,11 @@ class Statement:
         response = {"beta_star": y.beta_star.exact} if isinstance(y, LinearModel) else {"y": y.exact}
         keep = problem.step(0)[0].p  # type: ignore[attr-defined]
         values = {"X": problem.X.exact, **response, "beta0": problem.start.exact, "alpha": problem.alpha, "p": keep}
+        return cls(claim.but(claim.title, noise=isinstance(y, LinearModel), random_start=False), exact_instance(values))
 
-        def hypotheses(c: Context) -> Any:
-            # A claim's k ends where its search does, but these hold or fail at any step.
-            c.k = c.integer("k", high=MAX_STEPS)
-            return claim.hypotheses(c)
-
-        meaning = {"noise": isinstance(y, LinearModel), "random_start": False}
-        return cls(claim.but(claim.title, hypotheses=hypotheses, **meaning), values)
-
-    def sides(self, last: int, arithmetic: FloatArithmetic | None = None) -> BoundSides:
-        """Return both sides for k = 0, ..., last: on exact moments, or on those of `arithmetic`."""
-        found = curve(self.claim, self.values, range(last + 1), arithmetic)
+    def sides(self, last: int, runs: NumericRuns | None = None) -> BoundSides:
+        """Return both sides for k = 0, ..., last: on exact moments, or on those of `runs`."""
+        found = curve(self.claim, self.values, range(last + 1), runs)
         return BoundSides(found.lhs, found.rhs, found.lhs_error + found.rhs_error)
 
     def failing(self, sides: BoundSides, also: Iterable[int] = ()) -> dict[int, ViolationCause]:
@@ -77,16 +68,15 @@ class Statement:
         """
         suspects = set(np.flatnonzero(sides.exceeds).tolist())
         close = {k for k in also if np.isfinite(sides.left[k]) and not sides.holds[k]}
-        instance, arithmetic, entries = Instance.of(self.values), ExactArithmetic(), self.values["X"].size
+        traced, entries = trace(self.claim), np.size(self.values["X"])
         found: dict[int, ViolationCause] = {}
-        with ctx.workprec(PRECISIONS[-1] // 4):
-            for k in sorted(suspects | close):
-                if entries <= MAX_CERTIFIED_ENTRIES and k * entries <= MAX_CERTIFIED_WORK:
-                    exact = evaluate(self.claim, instance.changed(k=np.array(k)), arithmetic)
-                    if exact.broken is not None:
-                        found[k] = "statement"
-                    if exact.broken is not None or (exact.met and not exact.error and not exact.doubtful):
-                        continue
-                if k in suspects:
-                    found[k] = "undecided"
+        for k in sorted(suspects | close):
+            if entries <= MAX_CERTIFIED_ENTRIES and k * entries <= MAX_CERTIFIED_WORK:
+                exact = certify(traced, self.values | {"k": k})
+                if exact.broken is not None:
+                    found[k] = "statement"
+                if exact.broken is not None or (exact.met and not exact.error and exact.is_settled):
+                    continue
+            if k in suspects:
+                found[k] = "undecided"
         return found

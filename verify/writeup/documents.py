@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from reports import Block, Bullets, Document, Formula, Paragraph, Reference, Section, Table, Text, prose
-from verify.checker.language.context import MAX_K
-from verify.checker.search.climbing import SIZES
-from verify.checker.search.sampling import EXTREME_P
+from verify.checker.search.ranges import SearchRanges
 from verify.checker.verdicts import DEFAULT_INSTANCES
 
 from .claim_section import Budget, WrittenClaim
@@ -69,20 +67,20 @@ def verdict_table(claims: Sequence[WrittenClaim], heading: str = "As printed") -
 
 
 def verdict_meanings(budget: Budget) -> list[Block]:
-    largest_n, largest_d = (max(sizes) for sizes in zip(*SIZES, strict=True))
+    ranges = SearchRanges()
     meanings = [
-        "**Proved**: an identity whose sides reduce to the same formula, in the scope that is stated.",
+        "**Proved**: a small kernel has replayed a proof for every size and every value that meets the hypotheses.",
         "**Refuted**: a witness meets the hypotheses and breaks the statement in exact or interval arithmetic. It was "
         "found by search, made small, and replayed from the fractions that are printed.",
         "**Supported**: the search found no witness. This is evidence, not a proof. The largest ratio of the smaller "
-        "side to the larger one, lhs/rhs, says how tight a bound is; 1 means that it is attained.",
+        "side to the larger one, lhs/rhs, says how tight a bound is; 1 means that it is attained. Trivial ties, as at "
+        "$k = 0$ or with a vanishing step, are left out.",
         "**Undecided**: none of these, for the reason that is given.",
     ]
     search = (
-        f"The search tries {budget.instances:,} instances on each statement, fewer once it has a proof or a witness, "
-        f"and at least {DEFAULT_INSTANCES:,} before it supports one that has a correction. It takes designs of "
-        f"up to {largest_n} rows and {largest_d} columns, with ${EXTREME_P} \\le p \\le {1 - EXTREME_P}$ and "
-        f"$k \\le {MAX_K}$. It varies "
+        f"The search has a budget of {budget.instances:,} units of work for each statement, and of at least "
+        f"{DEFAULT_INSTANCES:,} before it supports one that has a correction. It takes designs of up to {ranges.n:,} "
+        f"rows and {ranges.d} columns, and up to {ranges.k:,} steps; each verdict says how far it got. It varies "
         "scale, conditioning and leverage, puts the step on the edge of the hypotheses, and climbs towards a violation."
     )
     return [Bullets([prose(meaning) for meaning in meanings]), Paragraph(prose(search))]

@@ -10,15 +10,15 @@ import numpy as np
 
 from reports import Figure, Label, Layer, Line, Panel, Points, Text, number
 from verify.agreement import badge, judge, overall
-from verify.checker.evaluation.curves import Curve, curve
-from verify.checker.evaluation.floats import RESOLVED
-from verify.checker.evaluation.simulated import SimulatedArithmetic
+from verify.checker.evaluation.curves import RESOLVED, Curve, curve
+from verify.checker.evaluation.simulated import SimulatedRuns
 from verify.checker.language.claim import Claim
-from verify.checker.language.context import MAX_K
 
 from .evidence import instance_text, rounded
 
-LEAST_STEPS = 20
+LEAST_STEPS, MOST_STEPS = 20, 500
+MOST_ENTRIES = 5000
+"""Of a design that is followed. The search may find its witness on a larger one."""
 MOST_POINTS = 81
 MOST_MARKS = 28
 FAR_BEYOND = 100
@@ -44,17 +44,19 @@ def stepwise(
     claim: Claim, values: Mapping[str, Any], name: str, label: str, sampling: SimulationBudget
 ) -> Stepwise | None:
     """Return the comparison on this instance, or None if the claim has no inequality that moves with k."""
-    if "k" not in values:
+    if "k" not in values or np.size(values.get("X", 0)) > MOST_ENTRIES:
         return None
-    steps = np.unique(np.linspace(0, min(MAX_K, max(LEAST_STEPS, int(values["k"]))), MOST_POINTS).round()).astype(int)
+    steps = np.unique(np.linspace(0, min(MOST_STEPS, max(LEAST_STEPS, int(values["k"]))), MOST_POINTS).round()).astype(
+        int
+    )
     exact = curve(claim, values, steps.tolist())
     if np.isfinite(exact.lhs).sum() < 2:
         return None
     recorded = [k + ahead for k in steps.tolist() for ahead in range(-1, LOOK_AHEAD + 1) if k + ahead >= 0]
-    arithmetic = SimulatedArithmetic(recorded, sampling.runs, sampling.seed)
-    simulated = curve(claim, values, steps.tolist(), arithmetic)
-    level = sampling.false_alarm / max(1, len(arithmetic.simulations))
-    judged = [judge(run, *arguments, false_alarm=level) for arguments, run in arithmetic.simulations]
+    runs = SimulatedRuns(recorded, sampling.runs, sampling.seed)
+    simulated = curve(claim, values, steps.tolist(), runs)
+    level = sampling.false_alarm / max(1, len(runs.simulations))
+    judged = [judge(run, *arguments, false_alarm=level) for arguments, run in runs.simulations]
     agreement = overall([one.verdict for one in judged]) if judged else None
 
     resolved = exact.rhs > RESOLVED * exact.rhs_error

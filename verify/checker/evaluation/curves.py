@@ -4,16 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from numeric.batched.scaled import Scaled
 from symbolic.model import Floats
 from verify.checker.language.claim import Claim
-from verify.checker.evaluation.instance import Instance
+from verify.checker.language.terms import Term
+from verify.checker.language.tracing import TracedClaim
 
-from .floats import FloatArithmetic
-from .outcome import evaluate
+from .floats import FloatBatch, FloatReader
+from .floats.assessment import conditions, float_instance, layout_variables
+from .floats.comparisons import error_of, truth
+from .floats.reader import EmptyAxisError
+from .floats.route import BatchReader, RouteRun
+from .floats.runs import FloatRuns
+from .floats.structure import variables_in
+from .instance import exact_instance
+from .outcome import certify, traced_if_possible
+
+RESOLVED = 1e3
+"""A side counts as known when it is this many times its error."""
+_COPIES, _FIRST_STEPS, _WORK_AT_ONCE = 2, 8, 1e5
 
 
 @dataclass(frozen=True)
@@ -29,20 +41,49 @@ class Curve:
     """Those that the claim used."""
 
 
-def curve(
-    claim: Claim, values: Mapping[str, Any], steps: Sequence[int], arithmetic: FloatArithmetic | None = None
-) -> Curve:
-    """Follow the claim through the steps at which its hypotheses hold, on exact moments or on simulated ones."""
-    instance, arithmetic = Instance.of(values), arithmetic or FloatArithmetic()
-    instance = instance.changed(**{name: value.astype(float) for name, value in instance.values.items() if value.ndim})
-    rows = np.full((len(steps), 4), np.nan)
-    for row, k in zip(rows, steps, strict=True):
-        instance = instance.changed(k=np.array(k))
-        found = evaluate(claim, instance, arithmetic)
-        for relation in found.statements:
-            if relation.operator in ("<", "<="):
-                left, right = relation.left.raw, relation.right.raw
-                row[:] = left.value, right.value, left.error, right.error
-                break
-    lhs, rhs, lhs_error, rhs_error = rows.T
-    return Curve(np.array(steps, dtype=float), lhs, rhs, lhs_error, rhs_error, set(instance.domains))
+class NumericRuns(FloatRuns):
+    """Moments from the numeric route, on a batch whose rows differ in k alone."""
+
+    def of_run(self, reader: BatchReader, term: Term, run: Term, argument: Scaled | None) -> Scaled:
+        if run not in self._routes:
+            self._routes[run] = RouteRun(self._values[run], is_shared="k" not in variables_in(run))
+        return self._routes[run].moment(reader, term, argument)
+
+
+def curve(claim: Claim, values: Mapping[str, object], steps: Sequence[int], runs: NumericRuns | None = None) -> Curve:
+    """Follow the claim through the steps at which its hypotheses hold, on numeric moments or on those of `runs`."""
+    instance, subject, runs = exact_instance(values), traced_if_possible(claim), runs or NumericRuns()
+    columns, used = np.full((4, len(steps)), np.nan), set[str]()
+    done, count = 0, _FIRST_STEPS
+    while done < len(steps):
+        traced = subject if isinstance(subject, TracedClaim) else certify(claim, instance | {"k": steps[done]}).traced
+        count = count if traced is subject and traced and "k" not in layout_variables(traced) else 1
+        chosen = np.array(steps[done : done + count], dtype=float)
+        if traced is not None:
+            shared = {name: value[None] for name, value in float_instance(instance, traced.variables).items()}
+            batch = FloatBatch(shared | {"k": chosen}, len(chosen), len(chosen), _COPIES)
+            runs.forget("k")
+            with np.errstate(all="ignore"):
+                columns[:, done : done + count] = _sides(FloatReader(batch, traced.variables, runs=runs), traced)
+            used |= traced.variables.keys()
+            count = max(2, int(count * _WORK_AT_ONCE / (batch.effort.arithmetic + _WORK_AT_ONCE / 100)))
+        done += len(chosen)
+    lhs, rhs, lhs_error, rhs_error = columns
+    return Curve(np.array(steps, dtype=float), lhs, rhs, lhs_error, rhs_error, used)
+
+
+def _sides(reader: FloatReader, traced: TracedClaim) -> Floats | float:
+    inequality = next((statement for statement in traced.statements if statement.op in ("<", "<=")), None)
+    is_met = truth(reader, Term("and", tuple(conditions(traced)))).holds > 0
+    if inequality is None or not is_met.any():
+        return np.nan
+    try:
+        sides = list(map(reader.value, inequality.args))
+    except EmptyAxisError:
+        return np.nan
+    values = [reader.batch.copies_of(side.floats)[0] for side in sides]
+    errors = [
+        error_of(reader, Scaled(side.floats, 0)) + 4 * np.spacing(abs(one))
+        for side, one in zip(sides, values, strict=True)
+    ]
+    return np.where(is_met & np.isfinite(errors).all(axis=0), [*values, *errors], np.nan)

@@ -3,40 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+
+import numpy as np
 
 import numeric
-from verify.checker.evaluation.arithmetic import Question
-from verify.checker.language.errors import UndefinedError
+from numeric.batched.scaled import Scaled
+from numeric.simulation.results import Simulation
+from symbolic.model import Floats
+from verify.checker.language.terms import Term
 
-from .approximate import Approximate
-from .floats import FloatArithmetic
+from .curves import NumericRuns
+from .floats.route import BatchReader
+from .floats.structure import variables_in
 
 SAMPLED = ("mean", "second_moment", "cross_moment")
 
 
-class SimulatedArithmetic(FloatArithmetic):
-    """Floats in which the moments at `steps` are sample means, with their standard errors as errors.
+class SimulatedRuns(NumericRuns):
+    """Runs whose moments at `steps` are sample means, and which have none at other steps.
 
-    Targets, limits, covariances and thresholds still come from the numeric route. `simulations` lists the arguments
-    and the result of each simulation that was made.
+    Targets, limits, covariances and thresholds still come from the numeric route, and so does a run that changes with
+    the claim's k. `simulations` lists the arguments and the result of each simulation that was made.
     """
 
     def __init__(self, steps: Sequence[int], runs: int, seed: int) -> None:
         super().__init__()
         self._steps, self._runs, self._seed = sorted(set(steps)), runs, seed
-        self.simulations: list[tuple[tuple[Any, ...], Any]] = []
+        self._simulated: dict[Term, tuple[tuple[Floats, object, object, object, object], Simulation]] = {}
 
-    def moment(self, question: Question, name: str, *arguments: Any) -> Approximate:
-        if name not in SAMPLED:
-            return super().moment(question, name, *arguments)
-        if arguments[0] not in self._steps:
-            raise UndefinedError(f"step {arguments[0]} was not recorded")
-        run, row = self.solved(question, self._simulate), self._steps.index(arguments[0])
-        return Approximate(getattr(run, name)[row], getattr(run, f"{name}_se")[row])
+    @property
+    def simulations(self) -> list[tuple[tuple[Floats, object, object, object, object], Simulation]]:
+        return list(self._simulated.values())
 
-    def _simulate(self, X: Any, y: Any, scheme: Any, alpha: Any, beta0: Any) -> Any:
-        budget: dict[str, Any] = {"steps": self._steps[-1], "at": self._steps, "runs": self._runs, "seed": self._seed}
-        run = numeric.simulate(X, y, scheme, alpha, beta0=beta0, cross_moment=True, **budget)
-        self.simulations.append(((X, y, scheme, alpha, beta0), run))
-        return run
+    def for_index(self) -> NumericRuns:
+        return NumericRuns()
+
+    def of_run(self, reader: BatchReader, term: Term, run: Term, argument: Scaled | None) -> Scaled:
+        if term.op not in SAMPLED or argument is None or "k" in variables_in(run):
+            return super().of_run(reader, term, run, argument)
+        if run not in self._simulated:
+            X, y, scheme, alpha, beta0 = problem = self._values[run].problem(0)
+            budget = {"steps": self._steps[-1], "runs": self._runs, "seed": self._seed}
+            found = numeric.simulate(X, y, scheme, alpha, beta0=beta0, cross_moment=True, at=self._steps, **budget)
+            self._simulated[run] = problem, found
+        recorded, axes = getattr(self._simulated[run][1], term.op), len(term.shape)
+        rows = np.minimum(np.searchsorted(self._steps, argument.mantissa), len(self._steps) - 1)
+        is_recorded = np.array(self._steps)[rows] == argument.mantissa
+        return Scaled(np.where(is_recorded.reshape(*rows.shape, *(1,) * axes), recorded[rows], np.nan), axes)

@@ -44,10 +44,13 @@ class FloatRuns:
             for run in [run for run in known if name in variables_in(run)]:
                 del known[run]
 
+    def for_index(self) -> FloatRuns:
+        """Return where to set up a run that depends on an index, which is another run for each value of that."""
+        return type(self)()
+
     def value(self, reader: BatchReader, term: Term) -> Scaled:
         """Return a moment or a threshold."""
-        # A run that depends on an index is another run for each index.
-        runs = type(self)() if term.args[0].free else self
+        runs = self.for_index() if any(part.free for part in term.args[: 1 + (term.op == "threshold")]) else self
         try:
             found = runs.threshold(reader, term) if term.op == "threshold" else runs.moment(reader, term)
         except LimitError as error:
@@ -63,7 +66,7 @@ class FloatRuns:
         try:
             if callable(scheme):
                 raise NotBatchedError
-            return Scaled(thresholds(X, scheme, reader.effort), 0)
+            return _if_steady(reader, Scaled(thresholds(X, scheme, reader.effort), 0))
         except NotBatchedError:
             return Scaled(route_thresholds(reader, term, X, scheme), 0)
 
@@ -85,13 +88,7 @@ class FloatRuns:
         try:
             return _moment(reader, self._batched_moments(reader, run), term, argument)
         except NotBatchedError:
-            return self.route(run).moment(reader, term, argument)
-
-    def route(self, run: Term) -> RouteRun:
-        """Return the run on the numeric route."""
-        if run not in self._routes:
-            self._routes[run] = RouteRun(self._values[run])
-        return self._routes[run]
+            return self._routes.setdefault(run, RouteRun(self._values[run])).moment(reader, term, argument)
 
     def _batched_moments(self, reader: BatchReader, run: Term) -> BatchedMoments:
         if run not in self._batched:
@@ -102,6 +99,18 @@ class FloatRuns:
                 data, values.scheme, values.alpha, reader.effort, like
             )
         return self._batched[run]
+
+
+def _if_steady(reader: BatchReader, value: Scaled) -> Scaled:
+    """Drop a solution that its copies move by much: once rounding has taken over, they no longer show how far."""
+    batch = reader.batch
+    own, copies = batch.copies_of(value.mantissa)
+    is_lost = np.zeros(batch.effort.rows, dtype=bool)
+    if batch.checked:
+        is_lost[: batch.checked] = (
+            Scaled(copies - own, value.axes).largest > 0.02 * Scaled(own, value.axes).largest
+        ).any(axis=0)
+    return f.without(value, is_lost)
 
 
 def _on_all_rows(reader: BatchReader, term: Term) -> Floats:
@@ -191,7 +200,9 @@ def _moment(reader: BatchReader, moments: BatchedMoments, term: Term, argument: 
         if term.op in ("target", "target_covariance"):
             return Scaled(target[..., 0], 1) if term.op == "target" else Scaled(spread @ spread.mT, 2)
         second, is_unstable = moments.scaled_limit if term.op == "scaled_limit" else moments.fixed_point
-        return Scaled(second, 2) if term.op == "fixed_point" else _if_stable(reader, term, second, is_unstable)
+        return _if_steady(
+            reader, Scaled(second, 2) if term.op == "fixed_point" else _if_stable(reader, term, second, is_unstable)
+        )
     if term.op == "operator":
         return argument.mapped(moments.operator)
     k = argument.mantissa
