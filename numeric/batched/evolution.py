@@ -107,6 +107,14 @@ class Evolution:
         free = triangle(size)
         return self._at(k, of_mean=False).mapped(lambda z: free.unpacked(z[..., : len(free), 0]))
 
+    def second_beyond(self, fixed_point: Floats, k: Floats) -> Scaled:
+        """Return the second moment less its fixed point, which decays by itself and so loses no digits to that."""
+        ([matrix], start), free = self._lifted, triangle(self.start.shape[1])
+        first = start[:, :-1].copy()
+        first[:, : len(free), 0] -= self.effort.perturbed(free.packed(fixed_point), 1)
+        [matrix], first = _unforced_apart([matrix[:, :-1, :-1]], first, len(free))
+        return powered(matrix, k, Scaled(first, 2), self.effort).mapped(lambda z: free.unpacked(z[..., : len(free), 0]))
+
     def _large_second(self, k: Floats) -> Scaled:
         [step], effort, (rows, size, _) = self.phases, self.effort, self.start.shape
         one = np.ones((rows, 1, 1))

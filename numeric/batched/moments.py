@@ -173,6 +173,13 @@ class BatchedMoments:
             return self._reported(stepwise(self._step_at, self._start, k, self._effort, of_mean=False), k, 2)
         return self._reported(self._evolution.second(k), k, 2)
 
+    def second_beyond_fixed_point(self, k: Floats) -> Scaled:
+        """Return the second moment less its fixed point, with all its digits at a late step."""
+        is_plain = not (self.is_scheduled or self._rule.shuffle) and self._first.average_from is None
+        if not is_plain or self._start.shape[1] > MAX_LIFTED or self._evolution.phases[0].shift is not None:
+            raise NotBatchedError
+        return self._reported(self._evolution.second_beyond(self._stationary[0], k), k, 2)
+
     def expected_norm(self, k: Floats) -> Floats:
         """Return E|e_k| by a sum over all paths, or NaN where these are many."""
         result = np.full(np.broadcast_shapes(k.shape, self.data.X.shape[:1]), np.nan)

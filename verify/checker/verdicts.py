@@ -115,16 +115,18 @@ def check(
     with mistakes_located(claim):
         search = WitnessSearch(claim, traced, ranges or SearchRanges(), seed, executor)
         search.open(instances)
-        proof, obstacle = None, ""
+        attempt, obstacle = None, ""
         if isinstance(traced, BranchesError):
             obstacle = f"{traced}, so it is searched along one path at a time. c.sum, c.max, & and | need no branch."
         elif search.witness is None:
-            attempt = prove(claim, traced)
-            proof, obstacle = attempt.proof, attempt.obstacle
+            attempt = prove(claim, traced, quick=True)
         # After a proof, the search goes on only to show that the hypotheses can be met.
-        if proof is None or not search.tally.resolved:
+        if attempt is None or attempt.proof is None or not search.tally.resolved:
             search.widen(instances)
-        verdict = concluded(claim, search, proof)
+        if isinstance(traced, TracedClaim) and attempt and not (attempt.proof or attempt.is_final or search.witness):
+            attempt = prove(claim, traced)
+        verdict = concluded(claim, search, attempt.proof if attempt else None)
+    obstacle = attempt.obstacle if attempt else obstacle
     checked = replace(present(traced if isinstance(traced, TracedClaim) else claim), remark="")
     return replace(verdict, checked=checked, obstacle="" if verdict.witness else obstacle)
 

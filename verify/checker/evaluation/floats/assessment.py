@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -125,10 +125,15 @@ def _whole(length: object) -> int | None:
     return None if length is None else int(np.asarray(length, dtype=float))
 
 
-def assess_instances(traced: TracedClaim, instances: Sequence[Mapping[str, object]], copies: int = 2) -> Assessment:
+def assess_instances(
+    traced: TracedClaim,
+    instances: Sequence[Mapping[str, object]],
+    copies: int = 2,
+    spent: Callable[[float], None] | None = None,
+) -> Assessment:
     """Return the claim on instances of any sizes, in floats or fractions. Those of equal sizes form one batch.
 
-    An instance that lacks a variable, or is too large, is neither met nor unmet.
+    An instance that lacks a variable, or is too large, is neither met nor unmet. `spent` is told the work of each batch.
     """
     shared, groups = layout_variables(traced), dict[object, list[tuple[int, dict[str, Floats]]]]()
     for place, given in enumerate(instances):
@@ -146,6 +151,9 @@ def assess_instances(traced: TracedClaim, instances: Sequence[Mapping[str, objec
             found = assess(FloatReader(batch, traced.variables, traced.places), traced).assessment
         except TooCostlyError:
             continue
+        finally:
+            if spent is not None:
+                spent(batch.effort.work + 20 * len(group) * len(arrays))
         for field in fields(Assessment):
             getattr(total, field.name)[[place for place, _ in group]] = getattr(found, field.name)
     return total

@@ -228,7 +228,8 @@ class FloatReader:
         self.effort.spend(3 * len(parts))
         new_axis = -1 if across else -axes
         whole = [one if one.axes == axes else one.mapped(lambda a: np.expand_dims(a, new_axis), axes) for one in parts]
-        return f.joined(whole, new_axis)
+        joined = f.joined(whole, new_axis)
+        return f.without(joined, np.isnan(joined.largest))
 
     def _entries(self, term: Term) -> Scaled:
         source, *picks = term.args
@@ -256,6 +257,9 @@ class FloatReader:
     def _binary(self, term: Term) -> Scaled:
         if term.op == "@":
             return self._product(*term.args)
+        for sign in (1, -1) if term.op == "-" else ():
+            if (distance := self.runs.distance(self, *term.args[::sign])) is not None:
+                return distance if sign > 0 else distance.mapped(np.negative)
         left, right = map(self.value, term.args)
         match term.op:
             case "+":

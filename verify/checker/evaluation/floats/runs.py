@@ -61,6 +61,24 @@ class FloatRuns:
         reader.effort.perturbed((found := found.mapped(np.copy)).mantissa, found.axes)
         return found
 
+    def distance(self, reader: BatchReader, moment: Term, limit: Term) -> Scaled | None:
+        """Return the one term less the other, if they are a second moment and its limit and that can be done better."""
+        if (
+            moment.op != "second_moment"
+            or limit.op not in ("fixed_point", "limit")
+            or moment.args[0] is not limit.args[0]
+        ):
+            return None
+        has_no_limit, k = np.isnan(reader.value(limit).largest), reader.value(moment.args[1]).floats
+        if moment.args[0] not in self._batched:
+            return None
+        try:
+            return f.without(
+                self._batched[moment.args[0]].second_beyond_fixed_point(np.where(k < 2**52, k, np.nan)), has_no_limit
+            )
+        except NotBatchedError:
+            return None
+
     def threshold(self, reader: BatchReader, term: Term) -> Scaled:
         X, scheme = _on_all_rows(reader, term.args[0]), _schemes(reader, term.args[1])
         try:
