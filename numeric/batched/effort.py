@@ -41,7 +41,8 @@ class Effort:
     overhead: float = 0
     """The work that does not grow with the number of rows."""
     arithmetic: float = 0
-    has_loops: bool = False
+    longest_count: float = math.inf
+    """The greatest count that the loops so far have allowed."""
     _offset: int = 0
 
     @property
@@ -69,10 +70,10 @@ class Effort:
         each = 0.4 + 0.08 * short**2 + 0.005 * short * long + 4e-4 * short**2 * long
         self.spend(15, matrices.size, cost * each * math.prod(matrices.shape[:-2]))
 
-    def loop(self, counts: Floats) -> Floats:
-        """Return the lengths of a loop, with NaN for those that are too long."""
-        self.has_loops = True
-        return np.where(counts <= self.max_steps, counts, np.nan)
+    def loop(self, counts: Floats, at_once: int = 1) -> Floats:
+        """Return the lengths of a loop that takes so many steps at once, with NaN for those that are too long."""
+        self.longest_count = min(self.longest_count, self.max_steps * at_once)
+        return np.where(counts <= self.max_steps * at_once, counts, np.nan)
 
     def perturbed(self, array: Floats, axes: int) -> Floats:
         """Perturb a new array in place. Its rows are on the axis before its last `axes`."""

@@ -1,8 +1,7 @@
-"""The moments of the state at step k: by powers where the steps are equal, and else one step after another."""
+"""The moments of the state at step k: by powers, where the steps are equal."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,7 +18,6 @@ from .scaled import Scaled, aligned, powered
 from .step import BatchedStep
 
 _NEARBY = 3
-_RESCALING = 8
 
 
 @dataclass
@@ -63,12 +61,8 @@ class Evolution:
     @cached_property
     def _lifted(self) -> tuple[list[Floats], Floats]:
         """The maps of (second moment, mean, 1), and its start."""
-        start, (rows, size, inputs) = self.start, self.start.shape
-        # With more inputs than entries, the power of the mean map is the shorter way to hold the mean.
-        factor, mean = (start, np.eye(size)) if inputs > size and not self._has_shift else (np.eye(inputs), start)
-        flat = np.broadcast_to(mean, (rows, *mean.shape[-2:])).reshape(rows, -1)
-        first = np.concatenate([triangle(size).packed(start @ start.mT), flat, np.ones((rows, 1))], axis=1)
-        return self._maps(self.epoch or [step.lifted(factor) for step in self.phases]), first[..., None]
+        factor, first = lifted_start(self.start, self._has_shift)
+        return self._maps(self.epoch or [step.lifted(factor) for step in self.phases]), first
 
     @cached_property
     def _of_second(self) -> tuple[list[Floats], Floats]:
@@ -143,6 +137,17 @@ class Evolution:
         return Scaled(second.reshape(*second.shape[:-1], size, size), 2, fine.exponent)
 
 
+def lifted_start(start: Floats, has_shift: bool) -> tuple[Floats, Floats]:
+    """Return the factor of `BatchedStep.lifted`, and the first lifted moments as columns."""
+    rows, size, inputs = start.shape
+    # With more inputs than entries, the power of the mean map is the shorter way to hold the mean.
+    factor, mean = (start, np.eye(size)) if inputs > size and not has_shift else (np.eye(inputs), start)
+    flat = np.broadcast_to(mean, (rows, *mean.shape[-2:])).reshape(rows, -1)
+    return factor, np.concatenate([triangle(size).packed(start @ start.mT), flat, np.ones((rows, 1))], axis=1)[
+        ..., None
+    ]
+
+
 def _unreached(matrix: Floats) -> Floats:
     """Return the projection on the coordinates, other than the first, that the matrix never writes to."""
     return diagonal_matrix(~matrix.any(axis=2) & (np.arange(matrix.shape[-1]) > 0))
@@ -155,31 +160,3 @@ def _unforced_apart(maps: list[Floats], start: Floats, wanted: int) -> tuple[lis
         return maps, start
     is_kept = (is_forced[:, None] | (np.arange(start.shape[1]) < wanted))[..., None]
     return [one * is_kept for one in maps], start * is_kept
-
-
-def stepwise(step_at: Callable[[int], BatchedStep], start: Floats, k: Floats, effort: Effort, of_mean: bool) -> Scaled:
-    """Return the mean or the second moment of the state under steps that differ."""
-    k = effort.loop(np.where(k >= 0, k, np.nan)) + np.zeros(len(start))
-    mean, one, exponent = start, np.ones((len(start), 1, 1)), np.zeros(len(start))
-    second = None if of_mean else start @ start.mT
-    wanted = set(k[k >= 0].tolist())
-    result = Scaled(np.full((*k.shape, *(mean if second is None else second).shape[1:]), np.nan), 2, np.zeros(k.shape))
-    for done in range(last := int(max(wanted, default=-1)) + 1):
-        if done in wanted:
-            effort.spend(6, result.mantissa.size)
-            np.copyto(result.mantissa, mean if second is None else second, where=(k == done)[..., None, None])
-            np.copyto(np.asarray(result.exponent), exponent, where=k == done)
-        if done == last - 1:
-            break
-        step = step_at(done)
-        effort.spend(12, 6 * mean.size)
-        if second is not None:
-            second = second + effort.perturbed(step.second_increment(ErrorMoments(second, mean, one)), 2)
-        mean = mean + effort.perturbed(step.mean_increment(mean, one), 2)
-        if done % _RESCALING == _RESCALING - 1:
-            # The map is linear in all three, so they share a scale.
-            shift = np.clip(np.frexp(Scaled(mean if second is None else second, 2).largest)[1], -300, 300)
-            factor, exponent = np.ldexp(1.0, -shift)[:, None, None], exponent + shift
-            mean, one = (np.clip(part * factor, -1e200, 1e200) for part in (mean, one))
-            second = None if second is None else second * factor
-    return result

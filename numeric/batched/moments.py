@@ -13,17 +13,20 @@ from symbolic.model import Averaged, Floats, GradientDescent, Scheme, unaveraged
 from .builtin import BuiltInRule, has_closed_form
 from .effort import Effort, NotBatchedError
 from .epochs import epoch_increments, equal_rows
-from .evolution import Evolution, stepwise
+from .evolution import Evolution, lifted_start
 from .formulas import FormulaValues, SettingValues
 from .linalg import Flags, difference, identity, singular_values, solved, triangle
 from .long_run import MAX_LIFTED, first_unstable, large_fixed_point, linear_threshold, refuse_large, stability
 from .noise import ErrorMoments
 from .rules import BatchedRule, Centre
 from .scaled import Scaled
+from .schedules import StepSizes, quadratic_product, stepwise
 from .step import BatchedStep
 from .user_rule import UserRule
 
 MAX_PATHS = 4096
+_MAX_MULTIPLIED = 4
+"""The largest state whose lifted steps are multiplied together under a schedule."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class BatchedMoments:
         self,
         data: BatchedData,
         scheme: BatchedScheme | Callable[[int], BatchedScheme],
-        alpha: Floats | Callable[[int], Floats],
+        alpha: Floats | StepSizes,
         effort: Effort,
         like: BatchedMoments | None = None,
     ) -> None:
@@ -154,6 +157,32 @@ class BatchedMoments:
             raise NotBatchedError
         return self._prepared(step, restarts=k < (scheme.average_from or 0))
 
+    def _scheduled(self, k: Floats, of_mean: bool) -> Scaled:
+        alpha, start, effort, free = self._alpha, self._start, self._effort, triangle(self._start.shape[1])
+        is_quadratic = isinstance(self._rule, BuiltInRule) and not (callable(self._scheme) or self._rule.shuffle)
+        is_short = start.shape[1] <= (MAX_LIFTED if of_mean else _MAX_MULTIPLIED) and k.ndim == 1
+        if not (is_quadratic and is_short and callable(alpha)) or self._first.average_from:
+            return stepwise(self._step_at, start, k, effort, of_mean)
+
+        def step(size: Floats) -> BatchedStep:
+            return self._prepared(self._steps(size))
+
+        if of_mean or not step(alpha(0)).noises:
+            mean = quadratic_product(lambda size: step(size).drift, alpha, start, k, effort)
+            return mean if of_mean else mean.times(mean, lambda left, right: left @ right.mT, 2)
+        factor, first = lifted_start(start, has_shift=False)
+        # Where nothing feeds the second moment, the mean and the constant would only set its scale.
+        is_forced = step(alpha(0) + alpha(1)).lifted(factor)[:, : len(free), len(free) :].any(axis=(1, 2))
+        is_kept = (is_forced[:, None] | (np.arange(first.shape[1]) < len(free)))[..., None]
+        state = quadratic_product(
+            lambda size: np.where(is_kept, step(size).lifted(factor), -identity(first.mT)),
+            alpha,
+            first * is_kept,
+            k,
+            effort,
+        )
+        return state.mapped(lambda z: free.unpacked(z[..., : len(free), 0]))
+
     def _reported(self, state: Scaled, k: Floats, order: int) -> Scaled:
         """Return the part of a moment of the state that is about beta, or about its average."""
         d, average_from = self._columns, self._first.average_from
@@ -163,15 +192,12 @@ class BatchedMoments:
 
     def mean(self, k: Floats) -> Scaled:
         """Return E[e_k w^T]. Here and below, k may have axes before that of the rows."""
-        if self.is_scheduled:
-            return self._reported(stepwise(self._step_at, self._start, k, self._effort, of_mean=True), k, 1)
-        return self._reported(self._evolution.mean(k), k, 1)
+        return self._reported(self._scheduled(k, of_mean=True) if self.is_scheduled else self._evolution.mean(k), k, 1)
 
     def second_moment(self, k: Floats) -> Scaled:
         """Return E[e_k e_k^T]."""
-        if self.is_scheduled:
-            return self._reported(stepwise(self._step_at, self._start, k, self._effort, of_mean=False), k, 2)
-        return self._reported(self._evolution.second(k), k, 2)
+        state = self._scheduled(k, of_mean=False) if self.is_scheduled else self._evolution.second(k)
+        return self._reported(state, k, 2)
 
     def second_beyond_fixed_point(self, k: Floats) -> Scaled:
         """Return the second moment less its fixed point, with all its digits at a late step."""

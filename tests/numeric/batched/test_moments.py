@@ -10,6 +10,7 @@ import numeric
 import symbolic
 from numeric.batched.effort import Effort
 from numeric.batched.moments import BatchedData, BatchedMoments, BatchedScheme, thresholds
+from numeric.batched.schedules import StepSizes
 from symbolic import model as m
 from tests.cases import ALPHA, CASES, STEADY
 from tests.enumeration import DropConnect
@@ -48,7 +49,7 @@ def batched(X, scheme, alpha, y=Y, start=START, noise=False):
     return BatchedMoments(
         BatchedData(X, response, first),
         (lambda k: BatchedScheme(scheme(k), {})) if callable(scheme) else BatchedScheme(scheme, {}),
-        (lambda k: np.array([float(alpha(k))])) if callable(alpha) else np.array([float(alpha)]),
+        StepSizes(np.vectorize(lambda k: float(alpha(int(k))))) if callable(alpha) else np.array([float(alpha)]),
         Effort(1, 1),
     )
 
@@ -65,7 +66,7 @@ def test_moments_are_those_of_the_exact_route(name, design, noise):
     exact = symbolic.moments(X, m.LinearModel(Y[:2]) if noise else Y, scheme, alpha, START)
     ours = batched(X, scheme, alpha, noise=noise)
     assert_close(ours.target[0, :, 0], exact.target)
-    for k in (0, 5):
+    for k in (0, 19 if name == "step-schedule" else 5):
         assert_close(ours.mean(np.array([k])).floats[0, :, 0], exact.mean(k))
         assert_close(ours.second_moment(np.array([k])).floats[0], exact.second_moment(k))
 

@@ -17,7 +17,7 @@ from .sizes import Sizes
 from .space import Family, InstanceSpace, SearchPoints
 from .tally import SearchTally
 
-_PROBES = 3
+_PROBES, _PROBED_STEPS = 3, 24
 _GROUP = 6
 """How many drawn points share their step size, step and probabilities, and compete for one start."""
 _SAMPLED_SHARE = 0.25
@@ -52,12 +52,12 @@ def run_task(task: SearchTask) -> SearchTally:
     total, rng = SearchTally(), np.random.default_rng(task.seed)
     carried: tuple[InstanceSpace, SearchPoints] | None = None
     for rung in task.rungs:
-        space = InstanceSpace(rung.traced, rung.sizes, task.family, task.ranges, task.max_steps)
+        space = InstanceSpace(rung.traced, rung.sizes, task.family, task.ranges, min(task.max_steps, _PROBED_STEPS))
         evaluator = PointEvaluator(space, rung.work)
         tally, is_given_up = evaluator.tally, False
         try:
             known = carried[1] if carried and carried[0].places == space.places else None
-            carried = space, _searched(evaluator, known, task.climbs, rng)
+            carried = space, _searched(evaluator, known, task, rng)
         except TooCostlyError as error:
             is_given_up = not tally.resolved
             if is_given_up:
@@ -74,7 +74,7 @@ def run_task(task: SearchTask) -> SearchTally:
 
 
 def _searched(
-    evaluator: PointEvaluator, known: SearchPoints | None, climbs: bool, rng: np.random.Generator
+    evaluator: PointEvaluator, known: SearchPoints | None, task: SearchTask, rng: np.random.Generator
 ) -> SearchPoints:
     """Search at one size, and return the points that are worth following to the next."""
     space, tally = evaluator.space, evaluator.tally
@@ -83,11 +83,11 @@ def _searched(
         tally.solved.add(is_solved)
     evaluator.scores(points := space.draw(rng, _PROBES))
     tally.overhead = evaluator.overhead
-    if evaluator.has_loops:
-        space.max_count = min(space.max_count, space.max_steps - 2)
+    if evaluator.longest_count < space.max_count:
+        _fit_loops(evaluator, task.max_steps, rng)
     if tally.suspects and space.family != "small":
         return points
-    share = _SAMPLED_SHARE if climbs and evaluator.left > 12 * evaluator.overhead else 1
+    share = _SAMPLED_SHARE if task.climbs and evaluator.left > 12 * evaluator.overhead else 1
     count = int(np.clip(share * evaluator.left / (2 * evaluator.per_row + 1), 0, _MOST_DRAWN)) // _GROUP * _GROUP
     count = min(count, 40 * 3 ** min(space.size, 4)) if space.family == "small" else count
     if evaluator.left < evaluator.overhead / 4 and space.family != "small":
@@ -108,6 +108,22 @@ def _searched(
     climb.run()
     tally.has_climbed = True
     return climb.points + starts[:_GROUP]
+
+
+def _fit_loops(evaluator: PointEvaluator, max_steps: int, rng: np.random.Generator) -> None:
+    """Draw only counts that the claim's loops allow, and make these as long as the task asks and its work pays for."""
+    space = evaluator.space
+    space.max_count = max(1, min(space.max_count, int(evaluator.longest_count) - 2))
+    if max_steps <= space.max_steps:
+        return
+    longest = space.draw(rng, 1)
+    longest.coordinates[:, space.is_whole] = np.log1p(space.max_count)
+    evaluator.scores(longest)
+    affordable = evaluator.left / (2 * evaluator.overhead + 6 * _GROUP * evaluator.per_row)
+    times = float(np.clip(affordable, 1, max_steps / space.max_steps))
+    space.max_steps, space.max_count = int(space.max_steps * times), min(space.ranges.k, int(space.max_count * times))
+    space.prefers_late_steps = True
+    evaluator.overhead, evaluator.per_row = evaluator.overhead * times, evaluator.per_row * (1 + times) / 2
 
 
 def _grouped(space: InstanceSpace, count: int, rng: np.random.Generator) -> SearchPoints:

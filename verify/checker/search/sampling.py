@@ -24,6 +24,8 @@ LONGEST_BATCH = 60_000
 """The work of one batch, which also bounds its memory."""
 _RECHECKED, _COPIES = 8, 5
 _NEAR_A_TIE = 1e-7
+_MOST_SPOT_CHECKED = 40
+"""The most coordinates of an instance that is evaluated exactly without a suspicion."""
 _ORDINARY_SHARE, _ORDINARY_SPREAD = 0.1, 0.45
 
 
@@ -48,7 +50,7 @@ class PointEvaluator:
 
     def __init__(self, space: InstanceSpace, allowance: float) -> None:
         self.space, self.allowance, self.tally = space, allowance, SearchTally()
-        self.overhead, self.per_row, self.has_loops = 0.0, math.inf, False
+        self.overhead, self.per_row, self.longest_count = 0.0, math.inf, math.inf
         statements = space.traced.statements
         self.is_strict: Flags = np.array(list(map(is_strict, statements)))
         self._has_ratio = np.array(
@@ -70,7 +72,7 @@ class PointEvaluator:
         reader = self.space.reader(points, checked, copies, most)
         truths, effort = assess(reader, self.space.traced), reader.effort
         self.tally.work += effort.work - most / 4
-        self.overhead, self.has_loops = effort.overhead, self.has_loops or effort.has_loops
+        self.overhead, self.longest_count = effort.overhead, min(self.longest_count, effort.longest_count)
         self.per_row = effort.arithmetic / effort.rows
         return reader.batch, truths
 
@@ -160,14 +162,18 @@ class PointEvaluator:
             if is_near.any() and merit.max() > self._best_tie + 0.5:
                 self._best_tie = merit.max()
                 tally.ties = [self._instance(batch, int(merit.argmax())), *tally.ties[:1]]
-        is_blurred = found.met & ~found.violated & (statements.clearly == 0).any(axis=0) & (batch.gap_of == 0)
-        if is_blurred.any() and not tally.unsettled and self.space.size < 40:
+        if self.space.size > _MOST_SPOT_CHECKED:
+            return
+        is_blurred = (
+            found.met & ~found.violated & ~found.tied & (statements.clearly == 0).any(axis=0) & (batch.gap_of == 0)
+        )
+        if not tally.equal and (rows := np.flatnonzero(is_blurred & found.holds)).size:
             # An ordinary instance is more likely to show a difference than the very simplest.
-            rows = np.flatnonzero(is_blurred)
-            order = np.argsort(self._awkwardness(points[rows]) - 100 * ~found.holds[rows])
-            tally.unsettled = [
-                self._instance(batch, rows[order[min(len(rows) // 2, 12 if found.holds[rows].all() else 0)]])
+            tally.equal = [
+                self._instance(batch, rows[np.argsort(self._awkwardness(points[rows]))[min(len(rows) // 2, 12)]])
             ]
+        if not tally.unresolved and (rows := np.flatnonzero(is_blurred & ~found.holds)).size > len(points) // 200:
+            tally.unresolved = [self._instance(batch, row) for row in rows[:MOST_KEPT]]
 
     def _is_ordinary(self, points: SearchPoints, batch: FloatBatch) -> Flags:
         """Return the points that are away from the trivial ties: no step, a tiny step size, or p near 0 or 1."""

@@ -24,8 +24,8 @@ WORK_PER_INSTANCE = 1000
 """What one unit of `instances` buys: about a millisecond."""
 OPENING_WORK, ROUND_WORK = 150_000, 3_000_000
 _USUAL_OVERHEAD = 1500
-_SUSPECTS, _DOUBTS, _TIES, _SPOT_CHECKS = 12, 3, 6, 3
-"""How many of each are examined at most."""
+_SUSPECTS, _DOUBTS, _TIES = 4, 3, 6
+"""How many of each are examined at most. Past that many suspects, each task has only its first examined."""
 _TASKS_PAST_A_TIE = 8
 """A tie refutes a strict inequality, but a clear violation convinces more and is worth a short wait."""
 _SPOT_CHECK_WORK = 1_000_000
@@ -64,7 +64,7 @@ class WitnessSearch:
         """Try small numbers, and a few instances of each kind."""
         work = min(OPENING_WORK, instances * WORK_PER_INSTANCE)
         self._run(self._planner.opening(work), np.inf, None)
-        self._look_closer()
+        self._look_closer(equal=2, unresolved=2)
 
     def widen(self, instances: int) -> None:
         """Spend the budget. A claim that takes long to evaluate once gets up to twice as much, and a quick one less."""
@@ -72,7 +72,7 @@ class WitnessSearch:
         work = instances * WORK_PER_INSTANCE * weight
         round_work = max(ROUND_WORK * weight, work / 4)
         self._run(_limited(self._planner.main(work - self.tally.work, round_work), 1.3 * work), work, self._executor)
-        self._look_closer()
+        self._look_closer(equal=2, unresolved=min(24, instances // 100))
 
     def _run(self, tasks: Iterator[SearchTask], most_work: float, executor: Executor | None) -> None:
         if self.is_over or self.tally.work >= most_work:
@@ -92,7 +92,7 @@ class WitnessSearch:
 
     def _examine(self, tally: SearchTally) -> None:
         self._tasks_past_a_tie += self.witness is not None
-        for suspect in tally.suspects[: _SUSPECTS - self._suspects]:
+        for suspect in tally.suspects[: max(1, _SUSPECTS - self._suspects)]:
             self._suspects += 1
             found = examine(self.subject, suspect, shrink=self._shrinks)
             self.witness = found.witness or self.witness
@@ -109,12 +109,22 @@ class WitnessSearch:
         """Return the claim on simple fractions near an instance, within a small budget."""
         return certify(self.subject, exactly(self.subject, instance, tolerance), WorkBudget(_SPOT_CHECK_WORK))
 
-    def _look_closer(self) -> None:
-        """Evaluate a few instances exactly on which floats saw a tie, since a difference may lie below rounding."""
-        instances, self.tally.unsettled = self.tally.unsettled, []
-        for instance in instances[len(instances) // 3 :: max(1, len(instances) // 4)][:_SPOT_CHECKS]:
-            if self.witness is None and (found := self.evaluated(instance, 1e-3)).broken is not None:
+    def _look_closer(self, equal: int, unresolved: int) -> None:
+        """Evaluate a few instances exactly on which floats could not tell the sides apart."""
+        tally, budget = self.tally, WorkBudget(_SPOT_CHECK_WORK * (1 + unresolved // 8))
+        chosen = [*_spaced(tally.equal, equal), *_spaced(tally.unresolved, unresolved)]
+        tally.equal, tally.unresolved = [], []
+        for instance in chosen:
+            if self.witness is not None or budget.spent > budget.limit:
+                return
+            found = certify(self.subject, exactly(self.subject, instance, 1e-3), budget)
+            if found.broken is not None:
                 self.witness = examine(self.subject, found.reader.instance, shrink=self._shrinks).witness
+
+
+def _spaced(instances: list[FloatInstance], count: int) -> list[FloatInstance]:
+    places = np.linspace(0, len(instances), min(count, len(instances)) + 2)[1:-1]
+    return [instances[int(place)] for place in places]
 
 
 def _seed_and_tally(task: SearchTask) -> tuple[tuple[int, ...], SearchTally]:

@@ -68,6 +68,7 @@ class InstanceSpace:
         self.traced, self.sizes, self.family, self.max_steps = traced, sizes, family, max_steps
         self.max_count = ranges.k
         """The most that an integer is drawn above its least value."""
+        self.ranges, self.prefers_late_steps = ranges, False
         self._depth = math.log(ranges.condition) / 2
         self._shared = {name: np.full(1, float(value)) for name, value in sizes.items()}
         self._bounds = scalar_bounds(traced, sizes)
@@ -152,6 +153,7 @@ class InstanceSpace:
             few, farthest = np.log1p(rng.choice([0, 1, 1, 1, 2, 2, 3], count)), math.log1p(self.max_count)
             epochs = np.log1p(np.ceil(3 / (plain + 0.05)) * self.sizes.get("n", 1))
             many = mixed(rng, count, (4, few), (3, 4.6 * plain), (0.4, epochs), (2, farthest * plain), (0.3, farthest))
+            many = mixed(rng, count, (1, many), (2, farthest * (1 - plain**2 / 3))) if self.prefers_late_steps else many
             return few if is_small else np.minimum(many, farthest)
         if domain.kind == "probability" or (is_bounded and is_small):
             edge = 0.2 if is_bounded else 0
@@ -164,7 +166,13 @@ class InstanceSpace:
         if domain.kind == "real":
             return rng.standard_normal(count) * rng.choice([0.5, 1, 1, 4], count)
         if is_bounded:
-            options = (4, rng.logistic(0, 0.8, count)), (2, -7 * plain), (0.5, -20 * plain), (2, 2 + 10 * plain)
+            options = (
+                (4, rng.logistic(0, 0.8, count)),
+                (2, -7 * plain),
+                (0.5, -20 * plain),
+                (1.5, 2 + 6 * plain),
+                (0.7, 8 + 17 * plain),
+            )
             return mixed(rng, count, *options, (1, ON_THE_EDGE))
         normal = rng.standard_normal(count)
         if name == "alpha":

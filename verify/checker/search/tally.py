@@ -55,8 +55,9 @@ class SearchTally:
     suspects: list[FloatInstance] = field(default_factory=list)
     ties: list[FloatInstance] = field(default_factory=list)
     """Instances on which floats cannot tell the sides of a strict inequality apart."""
-    unsettled: list[FloatInstance] = field(default_factory=list)
-    """Small instances on which the sides tie or cannot be resolved, to be looked at with more digits."""
+    equal: list[FloatInstance] = field(default_factory=list)
+    unresolved: list[FloatInstance] = field(default_factory=list)
+    """Small instances on which the sides tie, or cannot be resolved, to be looked at with more digits."""
     ratio: float = -math.inf
     tightest: FloatInstance | None = None
     is_on_edge: bool = False
@@ -80,7 +81,8 @@ class SearchTally:
             setattr(self, name, getattr(self, name) + getattr(other, name))
         self.overhead, self.separated = max(self.overhead, other.overhead), self.separated or other.separated
         self.examples, self.solved = other.examples | self.examples, self.solved | other.solved
-        self.unsettled += other.unsettled
+        self.equal += other.equal
+        self.unresolved += other.unresolved
         self.has_climbed |= other.has_climbed
         for reason, sizes in other.skipped.items():
             self.skip(reason, sizes)

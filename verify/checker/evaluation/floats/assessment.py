@@ -133,7 +133,7 @@ def assess_instances(
 ) -> Assessment:
     """Return the claim on instances of any sizes, in floats or fractions. Those of equal sizes form one batch.
 
-    An instance that lacks a variable, or is too large, is neither met nor unmet. `spent` is told the work of each batch.
+    An instance that lacks a variable, or is too large, is neither met nor unmet. `spent` is told each batch's work.
     """
     shared, groups = layout_variables(traced), dict[object, list[tuple[int, dict[str, Floats]]]]()
     for place, given in enumerate(instances):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from functools import reduce
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from .batch import FloatBatch, Gap, GapKind
 from .runs import FloatRuns
 from .structure import gram_factor, is_diagonal, variables_in
 
+_CONSTANTS: WeakKeyDictionary[Term, Scaled] = WeakKeyDictionary()
 _DEEPEST = 60
 _NO_NUMBERS = ("range", "scheme", "schedule", "steps", "run")
 
@@ -132,6 +134,10 @@ class FloatReader:
         return value
 
     def _evaluated(self, term: Term) -> Scaled:
+        if term.op == "array" and not term.free and not variables_in(term):
+            if term not in _CONSTANTS:
+                _CONSTANTS[term] = self._without_rounding(term)
+            return _CONSTANTS[term]
         if term.op in MOMENTS or term.op == "threshold":
             return self.runs.value(self, term)
         if term.op in BINDERS:

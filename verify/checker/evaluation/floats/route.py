@@ -16,6 +16,7 @@ from numeric.batched import linalg
 from numeric.batched.effort import PERTURBATION, TooCostlyError
 from numeric.batched.moments import BatchedScheme
 from numeric.batched.scaled import Scaled, added
+from numeric.batched.schedules import StepSizes
 from symbolic.model import (
     Averaged,
     Floats,
@@ -60,7 +61,7 @@ class RunValues:
     sigma: Floats | None
     covariance: Floats | None
     scheme: BatchedScheme | Callable[[int], BatchedScheme]
-    alpha: Floats | Callable[[int], Floats]
+    alpha: Floats | StepSizes
 
     def problem(self, row: int) -> tuple[Floats, object, object, object, object]:
         """Return the arguments of `numeric.moments` on one row."""

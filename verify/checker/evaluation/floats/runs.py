@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import sympy as sp
@@ -15,6 +14,7 @@ from numeric.batched.formulas import FormulaValues
 from numeric.batched.linalg import Flags
 from numeric.batched.moments import BatchedData, BatchedMoments, BatchedScheme, thresholds
 from numeric.batched.scaled import Scaled, added
+from numeric.batched.schedules import StepSizes
 from symbolic.model import Floats, InputError, LimitError, is_built_in, layers, substituted
 from verify.checker.language.templates import SchemeTemplate
 from verify.checker.language.terms import ONE, RunArguments, Term
@@ -24,7 +24,6 @@ from .binders import LONG_LOOP
 from .route import NO_LIMIT, BatchReader, RouteRun, RunValues, bracketed, route_thresholds
 from .structure import run_of, variables_in
 
-_STEPS_AT_ONCE = 64
 _SLACK = 1e-12
 _RANGES = {"p": (1e-300, 1 + _SLACK), "p_rows": (1e-300, 1 + _SLACK), "momentum": (0, 1 - 1e-16), "decay": (0, np.inf)}
 
@@ -162,25 +161,24 @@ def _data(reader: BatchReader, values: RunValues) -> BatchedData:
     return BatchedData(X, response, start)
 
 
-def _steps(reader: BatchReader, alpha: Term) -> Floats | Callable[[int], Floats]:
+def _steps(reader: BatchReader, alpha: Term) -> Floats | StepSizes:
     def checked(steps: Floats, may_be_zero: bool) -> Floats:
         is_refused = steps < 0 if may_be_zero else steps <= 0
         reader.note(is_refused, alpha, "alpha must be positive", "rejected")
         return np.asarray(np.where(is_refused, np.nan, steps) + np.zeros(reader.effort.rows))
 
-    if alpha.op == "steps":
-        return lambda k: checked(reader.value(alpha.args[min(k, len(alpha.args) - 1)]).floats, True)
-    if alpha.op != "schedule":
-        return checked(reader.value(alpha).floats, False)
+    def listed(steps: Floats) -> Floats:
+        sizes = np.stack(np.broadcast_arrays(*(reader.value(one).floats for one in alpha.args)))
+        return checked(sizes[np.minimum(steps[:, 0].astype(int), len(sizes) - 1)], True)
 
-    @cache
-    def block(place: int) -> Floats:
-        steps = np.arange(_STEPS_AT_ONCE)[:, None] + float(place * _STEPS_AT_ONCE)
+    def scheduled(steps: Floats) -> Floats:
         return checked(
             reader.inside({alpha.args[0]: Scaled(steps, 0)}, 1).value(alpha.args[1]).floats + 0 * steps, True
         )
 
-    return lambda k: block(k // _STEPS_AT_ONCE)[k % _STEPS_AT_ONCE]
+    if alpha.op in ("steps", "schedule"):
+        return StepSizes(listed if alpha.op == "steps" else scheduled)
+    return checked(reader.value(alpha).floats, False)
 
 
 def _schemes(reader: BatchReader, scheme: Term) -> BatchedScheme | Callable[[int], BatchedScheme]:
@@ -224,11 +222,11 @@ def _moment(reader: BatchReader, moments: BatchedMoments, term: Term, argument: 
     if term.op == "operator":
         return argument.mapped(moments.operator)
     k = argument.mantissa
+    mean = moments.second_moment(k) if term.op == "second_moment" else moments.mean(k)
     if moments.is_scheduled:
-        reader.note(k > reader.effort.max_steps, term, LONG_LOOP, "skipped")
+        reader.note(k > reader.effort.longest_count, term, LONG_LOOP, "skipped")
     if term.op == "second_moment":
-        return moments.second_moment(k)
-    mean = moments.mean(k)
+        return mean
     first = mean.mapped(lambda columns: columns[..., 0], axes=1)
     if term.op == "mean":
         return first
