@@ -132,7 +132,7 @@ class CertifiedMoments:
         entries, steps = size * (size + 1) / 2, period(scheme.scheme, n, d)
         bits = max(number.height_bits() for number in np.append(problem.X, np.array(alpha)).tolist())
         products = n + (n * d) ** 2 / 8 * (len(scheme.scheme.masks(n, d)) > 1) + d**2
-        setting_up = (3000 + products * size**2 * (size + n * (problem.sigma is not None))) * 2.0 ** min(
+        setting_up = (3000 + 10 * n**2 + products * size**2 * (size + n * (problem.sigma is not None))) * 2.0 ** min(
             n * (steps > 1), 99
         )
         if k is None:

@@ -186,6 +186,10 @@ def test_shuffled_epochs_with_many_equal_rows_are_certified():
         (["1", "-1"] * 30, "[1, -1] * 30"),
         (["1", "2"] + ["0"] * 30, "[1, 2] + [0] * 30"),
         ([["1"] * 20] * 100, "[[1] * 20] * 100"),
+        (
+            [["6"] * 20, *np.eye(19, 20, dtype=int).astype(str).tolist()],
+            "[[6] * 20] above (19×20, with 1 on the diagonal and 0 elsewhere)",
+        ),
         ([["1", "0"], ["0", "1"]], "[[1, 0], [0, 1]]"),
         ((np.eye(20, dtype=int) + 1).astype(str).tolist(), "(20×20, with 2 on the diagonal and 1 elsewhere)"),
     ],

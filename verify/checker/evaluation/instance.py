@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, product
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -119,6 +119,8 @@ def spelt(value: Written) -> str:
         diagonal, elsewhere = pattern
         shown = diagonal[0] if len(set(diagonal)) == 1 else spelt(list(diagonal))
         return f"({len(value)}×{np.shape(value)[1]}, with {shown} on the diagonal and {elsewhere} elsewhere)"
+    if len(blocks := row_blocks(value)) > 1:
+        return " above ".join(map(spelt, blocks))
     pieces = [(", ".join(map(spelt, items)), times) for items, times in repetitions(value)]
     return " + ".join(f"[{items}]" if times == 1 else f"[{items}] * {times}" for items, times in pieces)
 
@@ -130,6 +132,15 @@ def diagonal_pattern(value: list[Written]) -> tuple[list[str], str] | None:
         return None
     others = set(matrix[np.eye(len(matrix), matrix.shape[1]) == 0])
     return (matrix.diagonal().tolist(), others.pop()) if len(others) == 1 and len(set(matrix.flat)) > 1 else None
+
+
+def row_blocks(value: list[Written]) -> list[list[Written]]:
+    """Return a matrix with a few rows split off, if the others then have a `diagonal_pattern`, or else in one piece."""
+    if isinstance(value[0], list) and len(value) > LONGEST_LIST:
+        for above, below in sorted(product(range(3), repeat=2), key=sum):
+            if diagonal_pattern(middle := value[above : len(value) - below]):
+                return [block for block in (value[:above], middle, value[len(value) - below :]) if block]
+    return [value]
 
 
 def repetitions(value: list[Written]) -> list[tuple[list[Written], int]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from symbolic.intervals.work import MAX_WORK, WorkBudget
-from symbolic.model import working_precision
+from symbolic.model import LimitError, working_precision
 from verify.checker.evaluation.exact import NoValueError
 from verify.checker.evaluation.instance import Instance, completed, domain_of, listed, written
 from verify.checker.evaluation.outcome import Evaluation, certify, traced_if_possible
@@ -24,6 +24,8 @@ TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-5, 1e-8, 1e-11)
 FINEST = 1e-15
 _NEAR_TIE = 1e-5
 _SIMPLEST_TRIED = 6
+_LONGEST_INSTANCE = 600
+"""In characters, within a sentence."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,11 @@ def examine(claim: Claim | TracedClaim, suspect: Mapping[str, object], *, shrink
     shrinker, start = _prepared(claim, suspect)
     if isinstance(shrinker, Evaluation):
         return Examination(
-            doubt=shrinker.doubt and f"Floats suggest that it fails, but in exact arithmetic {shrinker.doubt}"
+            doubt=shrinker.doubt and f"Floats suggest that it fails, but in exact arithmetic: {shrinker.doubt}"
         )
     breaking = _coarsest(shrinker, start)
+    if breaking is not None and breaking[1].broken is None:
+        return Examination(doubt=_doubt(shrinker, breaking[0], breaking[1].doubt))
     if breaking is None:
         finest = _fractions(shrinker, start, FINEST)
         found = shrinker.certified(finest)
@@ -69,9 +73,7 @@ def examine(claim: Claim | TracedClaim, suspect: Mapping[str, object], *, shrink
             breaking = _first_breaking(shrinker, reversed(history[1:][-_SIMPLEST_TRIED:]))
             if breaking is None:
                 shown = history[-1] if _cause(shrinker, shrinker.certified(history[-1])) else finest
-                return Examination(
-                    doubt=f"Floats suggest that it fails at {_plain(shrinker, shown)}, but in exact arithmetic {cause}"
-                )
+                return Examination(doubt=_doubt(shrinker, shown, cause))
     return Examination() if breaking is None else _confirmed(shrinker, *breaking, shrink)
 
 
@@ -113,14 +115,17 @@ def _roundings(
 
 
 def _coarsest(shrinker: Shrinker, start: Candidate) -> tuple[Candidate, Evaluation] | None:
-    """Return the coarsest rounding that breaks the claim in floats and exactly."""
-    roundings = _roundings(shrinker, start, shrinker.solver, TOLERANCES)
-    for candidate in (one for one in roundings if shrinker.guesses([one])[0] in ("breaks", "unknown")):
-        found = shrinker.certified(candidate)
-        if found.broken is not None and not found.is_tie:
-            return candidate, found
-        if not (found.is_settled and shrinker.has_work_left()):
-            break
+    """Return the coarsest rounding that breaks the claim in floats, and exactly too unless that costs too much."""
+    for candidate in _roundings(shrinker, start, shrinker.solver, TOLERANCES):
+        [guess] = shrinker.guesses([candidate])
+        smaller = shrinker.reduced(candidate) if guess == "breaks" else candidate
+        for tried in [smaller, candidate][smaller is candidate :] if guess in ("breaks", "unknown") else ():
+            found = shrinker.certified(tried)
+            is_too_costly = found.doubt and found.error and isinstance(found.error.reason, LimitError)
+            if (found.broken is not None and not found.is_tie) or (is_too_costly and guess == "breaks"):
+                return tried, found
+            if not (found.is_settled and shrinker.has_work_left()):
+                return None
     return None
 
 
@@ -139,9 +144,8 @@ def _elsewhere(
             solvers.append(EquationSolver(equations, shrinker.traced.variables, shrinker.budget))
     for turned in (start, *list(shrinker.moves.rotations(start))[:2]):
         for solver in solvers:
-            roundings = _roundings(
-                shrinker, turned, solver, TOLERANCES if solver is shrinker.solver else TOLERANCES[:4:3]
-            )
+            is_thorough = solver is shrinker.solver and bool(near or is_doubtful)
+            roundings = _roundings(shrinker, turned, solver, TOLERANCES if is_thorough else (1e-1, 1e-5))
             hopeful = (one for one in roundings if turned is start or shrinker.guesses([one]) != ["holds"])
             if breaking := _first_breaking(shrinker, hopeful):
                 return breaking
@@ -193,7 +197,13 @@ def _cause(shrinker: Shrinker, found: Evaluation) -> str | None:
 
 
 def _plain(shrinker: Shrinker, candidate: Candidate) -> str:
-    return listed(written(as_instance(candidate), shrinker.traced.variables))
+    text = listed(written(as_instance(candidate), shrinker.traced.variables))
+    integers = {name: value for name, value in candidate.items() if isinstance(value, int)}
+    return text if len(text) <= _LONGEST_INSTANCE else f"an instance with {listed(integers)}"
+
+
+def _doubt(shrinker: Shrinker, candidate: Candidate, cause: str | None) -> str:
+    return f"Floats suggest that it fails at {_plain(shrinker, candidate)}, but in exact arithmetic: {cause}"
 
 
 def _unstable(shrinker: Shrinker, start: Candidate, finest: Candidate) -> str:

@@ -215,10 +215,14 @@ class Moves:
         """Return the candidate with equal rows side by side, and with its large rows first."""
         if not isinstance(X := candidate.get("X"), CodedArray):
             return candidate
+        nonzero = X.floats != 0
+        # Columns with few entries come last, so that what is nearly diagonal shows as such.
+        columns = np.argsort(-nonzero.sum(axis=0), kind="stable")
         rows = np.column_stack([array.floats for _, array, at in self._along(candidate, N) if at == 0])
-        order, ordered = np.lexsort(-np.hstack([X.floats != 0, rows]).T[::-1]), arrays_of(candidate)
-        for name, _, at in self._along(candidate, N):
-            ordered[name] = CodedArray(ordered[name].numbers, ordered[name].codes.take(order, axis=at))
+        ordered = arrays_of(candidate)
+        for axis, order in ((N, np.lexsort(-np.hstack([nonzero[:, columns], rows]).T[::-1])), (D, columns)):
+            for name, _, at in self._along(candidate, axis):
+                ordered[name] = CodedArray(ordered[name].numbers, ordered[name].codes.take(order, axis=at))
         return {**candidate, **ordered}
 
     def turned(self, candidate: Candidate) -> Iterator[Candidate]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal
 
-from symbolic.intervals.work import WorkBudget
+from symbolic.intervals.work import MAX_WORK, WorkBudget
 from verify.checker.evaluation.floats import assess_instances
 from verify.checker.evaluation.outcome import Evaluation, certify
 from verify.checker.language.claim import Claim
@@ -43,9 +43,10 @@ class Shrinker:
 
     def certified(self, candidate: Candidate) -> Evaluation:
         """Return what is certain about a candidate."""
-        before = self.budget.spent
-        found = certify(self.claim, as_instance(candidate), self.budget)
-        self._certificate = self.budget.spent - before
+        own = WorkBudget(min(MAX_WORK, self.budget.limit - self.budget.spent))
+        found = certify(self.claim, as_instance(candidate), own)
+        self._certificate = own.spent
+        self.budget.spent += own.spent
         return found
 
     def breaks(self, candidate: Candidate) -> bool:
@@ -72,6 +73,17 @@ class Shrinker:
     def seems_to_break(self, candidate: Candidate) -> bool:
         """Return whether floats see a candidate break the claim."""
         return self.guesses([candidate]) == ["breaks"]
+
+    def reduced(self, candidate: Candidate) -> Candidate:
+        """Return a large candidate at the least sizes at which floats see it break the claim. That is cheaper to certify."""
+        if complexity(candidate)[0] <= _SMALL_INSTANCE:
+            return candidate
+        self.allow(SHRINKING_WORK / 2)
+        seen: set[Hashable] = set()
+        while smaller := self._first(candidate, self.moves.smaller(candidate), seen, screens=True, exactly=False):
+            candidate = smaller
+        self.allow(SHRINKING_WORK)
+        return candidate
 
     def simplest(self, start: Candidate) -> list[Candidate]:
         """Return candidates from the simplest back to `start`. All but perhaps the first break the claim."""
