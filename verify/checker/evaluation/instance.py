@@ -136,7 +136,7 @@ def diagonal_pattern(value: list[Written]) -> tuple[list[str], str] | None:
 
 def row_blocks(value: list[Written]) -> list[list[Written]]:
     """Return a matrix with a few rows split off, if the others then have a `diagonal_pattern`, or else in one piece."""
-    if isinstance(value[0], list) and len(value) > LONGEST_LIST:
+    if isinstance(value[0], list) and len(value) > LONGEST_LIST // 2:
         for above, below in sorted(product(range(3), repeat=2), key=sum):
             if diagonal_pattern(middle := value[above : len(value) - below]):
                 return [block for block in (value[:above], middle, value[len(value) - below :]) if block]

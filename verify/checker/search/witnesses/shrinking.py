@@ -75,7 +75,7 @@ class Shrinker:
         return self.guesses([candidate]) == ["breaks"]
 
     def reduced(self, candidate: Candidate) -> Candidate:
-        """Return a large candidate at the least sizes at which floats see it break the claim. That is cheaper to certify."""
+        """Return a large candidate at the least sizes at which floats see it break the claim."""
         if complexity(candidate)[0] <= _SMALL_INSTANCE:
             return candidate
         self.allow(SHRINKING_WORK / 2)
