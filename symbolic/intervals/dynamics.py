@@ -12,23 +12,23 @@ import sympy as sp
 
 from symbolic.model import Averaged, GradientDescent, NoExactAnswerError, changes_with_k, snapshot
 
-from . import matrices
 from .balls import ONE, ZERO, Values
-from .matrices import Reals
-from .operators import RandomStep
+from .linalg import matrices
+from .linalg.matrices import Reals
+from .linalg.tensors import Positions, SparseArray
 from .problem import IntervalProblem, ValuedScheme
-from .random_matrices import RandomMatrix, fixed, scaled, transposed
-from .rules import selection
-from .steps import Batch, Rule, RuleCache
-from .target import FixedPoint, fixed_point
-from .tensors import Places, SparseArray
+from .step.operators import RandomStep
+from .step.random_matrices import RandomMatrix, fixed, scaled, transposed
+from .step.reading import selection
+from .step.rules import Batch, RuleCache, RuleOnData
+from .step.target import FixedPoint, fixed_point
 from .work import WorkBudget
 
 _KEEPS_SUM = sp.Dummy("keeps_sum")
 """0 before a tail average starts, and 1 from then on."""
 
 
-class Dynamics:
+class CentredRun:
     """One problem's steps, measured from the target so that small errors keep their digits."""
 
     def __init__(self, problem: IntervalProblem, budget: WorkBudget) -> None:
@@ -40,13 +40,13 @@ class Dynamics:
             problem = replace(problem, scheme=replace(scheme, scheme=scheme.scheme.scheme))
         self.problem = problem
         self.is_constant = not problem.scheduled and not changes_with_k(problem.step(0)[0].scheme)
-        self._at: dict[int, tuple[Rule, Values]] = {}
+        self._at: dict[int, tuple[RuleOnData, Values]] = {}
         self._steps: dict[Hashable, RandomStep] = {}
         self.first = self.rule_at(0)[0]
         self.state_size = self.first.state_size
         self.size = self.state_size + self.sources.count
 
-    def rule_at(self, k: int) -> tuple[Rule, Values]:
+    def rule_at(self, k: int) -> tuple[RuleOnData, Values]:
         """Return the rule that leads from k to k + 1, and the values of its symbols."""
         step = 0 if self.is_constant else k
         if step not in self._at:
@@ -85,11 +85,11 @@ class Dynamics:
         error = self.first.start() - self.target.point
         return np.vstack([error, matrices.identity(self.sources.count), error[: self.d * averaged]])
 
-    def kinds(self, averaged: bool) -> Places:
+    def kinds(self, averaged: bool) -> Positions:
         """Return for each entry of z whether it belongs to the state (0), to w (1) or to the sum (2)."""
         return np.repeat(np.arange(3), [self.state_size, self.sources.count, self.d * averaged])
 
-    def step(self, rule: Rule, batch: Batch, averaged: bool = False, projected: bool = False) -> RandomStep:
+    def step(self, rule: RuleOnData, batch: Batch, averaged: bool = False, projected: bool = False) -> RandomStep:
         """Return a step. If `projected`, it drops the resting directions before and after."""
         key = rule, batch, averaged, projected
         if key not in self._steps:
@@ -127,7 +127,7 @@ class Dynamics:
         kept = fixed(SparseArray.ones((total, total), *[np.arange(self.size, total)] * 2), _KEEPS_SUM)
         return algebra.sum(algebra.product(fixed(copied), matrix, inner), kept)
 
-    def leaves_resting(self, rule: Rule, side: str) -> bool:
+    def leaves_resting(self, rule: RuleOnData, side: str) -> bool:
         """Return whether no draw moves the state along the resting directions ("into"), or depends on them ("from")."""
         if self.target.resting is None:
             return False

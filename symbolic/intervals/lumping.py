@@ -16,9 +16,9 @@ from flint import fmpq
 from symbolic.model import LimitError
 
 from .balls import Real
-from .matrices import Reals
-from .operators import ByWeight, Order, RandomStep, mirrored
-from .tensors import Places, SparseArray, matrix_product
+from .linalg.matrices import Reals
+from .linalg.tensors import Positions, SparseArray, matrix_product
+from .step.operators import ByWeight, Order, RandomStep, mirrored
 
 _FEW_ENTRIES = 40
 """So many are not worth lumping."""
@@ -30,15 +30,15 @@ class Lumping:
 
     order: Order
     size: int
-    entries: Places
+    entries: Positions
     """Where each entry that may be nonzero stands, when the moment is flattened; rising."""
-    classes: Places
+    classes: Positions
     is_complete: bool = False
     """Whether every entry is a class of its own, which any step keeps."""
     _maps: dict[RandomStep, ByWeight] = field(default_factory=dict)
 
     @classmethod
-    def find(cls, start: SparseArray, steps: Sequence[RandomStep], kinds: Places) -> Lumping:
+    def find(cls, start: SparseArray, steps: Sequence[RandomStep], kinds: Positions) -> Lumping:
         """Return the coarsest classes that the start and the steps keep. Rows of different `kinds` stay apart."""
         order: Order = 1 if len(start.shape) == 1 else 2
         size = start.shape[0]
@@ -66,14 +66,14 @@ class Lumping:
         return (self.size,) * self.order
 
     @property
-    def representatives(self) -> Places:
+    def representatives(self) -> Positions:
         """Where one entry of each class stands: its row, and for a matrix its column."""
         return np.array(np.unravel_index(self.entries[np.unique(self.classes, return_index=True)[1]], self._shape))
 
-    def _flat(self, array: SparseArray) -> Places:
+    def _flat(self, array: SparseArray) -> Positions:
         return np.asarray(np.ravel_multi_index(tuple(array.places[: self.order]), self._shape))
 
-    def _refined(self, arrays: Iterable[SparseArray], kinds: Places) -> Lumping:
+    def _refined(self, arrays: Iterable[SparseArray], kinds: Positions) -> Lumping:
         marks: dict[int, list[Hashable]] = {
             at: [own] for at, own in zip(self.entries.tolist(), self.classes.tolist(), strict=True)
         }

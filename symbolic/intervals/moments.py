@@ -9,14 +9,14 @@ from flint import fmpq
 
 from symbolic.model import InputError, NoExactAnswerError, UnstableStepError
 
-from . import matrices
 from .balls import DomainError
-from .dynamics import Dynamics
-from .long_run import LongRun
-from .matrices import Reals, product
+from .dynamics import CentredRun
+from .linalg import matrices
+from .linalg.matrices import Reals, product
+from .linalg.tensors import Positions, SparseArray
+from .long_run import RepeatedStep
 from .problem import IntervalProblem
-from .tensors import Places, SparseArray
-from .walk import Walk, stepped
+from .walk import MomentWalk, stepped
 from .work import WorkBudget
 
 
@@ -24,26 +24,26 @@ class IntervalMoments:
     """The moments of a problem, from the update rule and the laws of its masks, at any step and on large designs."""
 
     def __init__(self, problem: IntervalProblem, budget: WorkBudget) -> None:
-        self.dynamics = Dynamics(problem, budget)
+        self.dynamics = CentredRun(problem, budget)
         self._sources, self._X = self.dynamics.sources, problem.X
 
     @cached_property
-    def _first(self) -> Walk:
-        return Walk(self.dynamics, 1)
+    def _first(self) -> MomentWalk:
+        return MomentWalk(self.dynamics, 1)
 
     @cached_property
-    def _second(self) -> Walk:
-        return Walk(self.dynamics, 2)
+    def _second(self) -> MomentWalk:
+        return MomentWalk(self.dynamics, 2)
 
     @cached_property
-    def long_run(self) -> LongRun:
-        return LongRun(self.dynamics)
+    def long_run(self) -> RepeatedStep:
+        return RepeatedStep(self.dynamics)
 
     @property
     def _target(self) -> Reals:
         return self.dynamics.target.point[: self.dynamics.d]
 
-    def _error(self, k: int) -> tuple[Places, fmpq]:
+    def _error(self, k: int) -> tuple[Positions, fmpq]:
         """Return the entries of z that hold a multiple of e_k, and that multiple."""
         dynamics, start = self.dynamics, self.dynamics.average_from
         if start is None:

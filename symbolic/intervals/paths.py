@@ -5,19 +5,20 @@ from __future__ import annotations
 import numpy as np
 import sympy as sp
 
-from . import balls, matrices, spectra
+from . import balls
 from .balls import ONE, ZERO, Real, Values
-from .dynamics import Dynamics
-from .matrices import Reals
-from .operators import RandomStep, evaluated
-from .steps import MOST_OUTCOMES, Batch, Rule, UsedRows
+from .dynamics import CentredRun
+from .linalg import matrices, spectra
+from .linalg.matrices import Reals
+from .step.operators import RandomStep, evaluated
+from .step.rules import MOST_OUTCOMES, Batch, RuleOnData, UsedRows
 from .work import CALL
 
 MOST_PATHS = 5000
 """Paths that end in the same state count as one."""
 
 
-def expected_norm(dynamics: Dynamics, k: int) -> Real | None:
+def expected_norm(dynamics: CentredRun, k: int) -> Real | None:
     """Return E|e_k|, or None if the paths are too many, or the noise or the start is random."""
     if dynamics.sources.count > 1 or k > MOST_PATHS:
         return None
@@ -26,7 +27,7 @@ def expected_norm(dynamics: Dynamics, k: int) -> Real | None:
     target = dynamics.target.point[:d, 0]
     # Each path has its probability, its state with a 1 below it, and the sum of the iterates that are averaged.
     paths: dict[object, tuple[Real, UsedRows, Reals, Reals]] = {None: (ONE, (), np.array([*start, ONE]), start[:d])}
-    draws: dict[tuple[Rule, Batch], list[tuple[Real, Reals]]] = {}
+    draws: dict[tuple[RuleOnData, Batch], list[tuple[Real, Reals]]] = {}
     for step in range(k):
         rule, values = dynamics.rule_at(step)
         if rule.outcome_count() > MOST_OUTCOMES or rule.batches != dynamics.first.batches:

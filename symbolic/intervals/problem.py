@@ -33,7 +33,7 @@ from symbolic.model import (
 )
 
 from .balls import Real
-from .matrices import Reals, is_rational, listed
+from .linalg.matrices import Reals, is_rational, listed
 
 _SPREAD = sp.Symbol("rounding of a list", positive=True)
 

@@ -22,16 +22,17 @@ from symbolic.model import (
     period,
 )
 
-from . import balls, matrices, spectra
+from . import balls
 from .balls import ONE, DomainError, Real
-from .long_run import real_number
-from .matrices import Reals
+from .linalg import matrices, spectra
+from .linalg.matrices import Reals
 from .moments import IntervalMoments
 from .paths import expected_norm
 from .problem import IntervalProblem, ValuedScheme, to_sympy
-from .work import WorkBudget
+from .thresholds import ThresholdFinder, real_number
+from .work import CALL, WorkBudget
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 _QUICK_WORK = 300_000
 """Up to this many operations the exact route comes first. Above it, it is left for what intervals cannot do."""
@@ -70,6 +71,7 @@ class CertifiedMoments:
         """Return "expected_norm" or a moment of `ExactMoments`, at a step or on a matrix if it takes one."""
         if name == "expected_norm" and isinstance(argument, int):
             return np.array(self._expected_norm(argument))
+        self._budget.spend(100 * CALL)
         arguments = () if argument is None else (argument,)
 
         def in_fractions() -> Reals:
@@ -99,9 +101,11 @@ class CertifiedMoments:
 
         work = self._exact_work(None)
         steps = period(self.problem.step(0)[0].scheme, *self.problem.X.shape)
-        return self._either(work and work * steps**2, in_fractions, lambda: self._intervals.long_run.threshold())
+        return self._either(
+            work and work * steps**2, in_fractions, lambda: ThresholdFinder(self._intervals.dynamics).threshold()
+        )
 
-    def _either(self, work: float | None, in_fractions: Callable[[], Result], in_balls: Callable[[], Result]) -> Result:
+    def _either(self, work: float | None, in_fractions: Callable[[], Answer], in_balls: Callable[[], Answer]) -> Answer:
         if work is None or work > _QUICK_WORK:
             try:
                 return in_balls()

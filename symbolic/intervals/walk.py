@@ -10,14 +10,14 @@ from flint import arb_mat
 
 from symbolic.model import NoExactAnswerError
 
-from . import matrices
 from .balls import Values, from_sympy
-from .dynamics import Dynamics
+from .dynamics import CentredRun
+from .linalg import matrices
+from .linalg.matrices import in_balls
+from .linalg.tensors import SparseArray, matrix_product
 from .lumping import Lumping, as_list
-from .matrices import in_balls
-from .operators import Order, RandomStep, evaluated, mirrored
-from .steps import Batch, Rule, UsedRows
-from .tensors import SparseArray, matrix_product
+from .step.operators import Order, RandomStep, evaluated, mirrored
+from .step.rules import Batch, RuleOnData, UsedRows
 from .work import CALL, IN_FLINT
 
 _DIRECT_STEPS = 4
@@ -29,7 +29,7 @@ _STEPS_TO_PROJECT = 30
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Progress:
     """The moment at step k, split by the rows that the epoch has used, and where in which kind of epoch that is."""
 
     k: int
@@ -40,22 +40,22 @@ class _Place:
 class LumpedSteps:
     """The steps of a run as matrices on the classes of the entries of one moment."""
 
-    def __init__(self, dynamics: Dynamics, start: SparseArray, rules: Iterable[Rule], projected: bool) -> None:
+    def __init__(self, dynamics: CentredRun, start: SparseArray, rules: Iterable[RuleOnData], projected: bool) -> None:
         self._dynamics, self._budget, self.rules = dynamics, dynamics.budget, set(rules)
         self._averaged, self.projected = start.shape[0] > dynamics.size, projected
         steps = [self._step(rule, batch) for rule in self.rules for batch in rule.all_batches()]
         self.lumping = Lumping.find(start, steps, dynamics.kinds(self._averaged))
         self.start, self._shape = self.lumping.lumped(start), (self.lumping.count,) * 2
-        self._dense: dict[tuple[Rule, Batch], list[tuple[sp.Expr, arb_mat]]] = {}
+        self._dense: dict[tuple[RuleOnData, Batch], list[tuple[sp.Expr, arb_mat]]] = {}
 
-    def _step(self, rule: Rule, batch: Batch) -> RandomStep:
+    def _step(self, rule: RuleOnData, batch: Batch) -> RandomStep:
         return self._dynamics.step(rule, batch, self._averaged, self.projected)
 
-    def matrix(self, rule: Rule, values: Values, batch: Batch = None) -> SparseArray:
+    def matrix(self, rule: RuleOnData, values: Values, batch: Batch = None) -> SparseArray:
         """Return the matrix of one step."""
         return evaluated(self.lumping.map_of(self._step(rule, batch)), self._shape, values, self._budget)
 
-    def cycle(self, rule: Rule, values: Values) -> SparseArray:
+    def cycle(self, rule: RuleOnData, values: Values) -> SparseArray:
         """Return the matrix of one step, or of a whole shuffled epoch."""
         if not rule.shuffle:
             return self.matrix(rule, values)
@@ -71,7 +71,7 @@ class LumpedSteps:
             carried = self._mixed(carried, rule, position, apply)
         return SparseArray.of(matrices.from_flint(carried[()]))
 
-    def advanced(self, place: _Place, rule: Rule, values: Values) -> _Place:
+    def advanced(self, place: _Progress, rule: RuleOnData, values: Values) -> _Progress:
         """Return the place one step on."""
 
         def apply(batch: Batch, before: arb_mat) -> arb_mat:
@@ -88,10 +88,14 @@ class LumpedSteps:
             return sum(terms, arb_mat(*self._shape)) * before
 
         given_rows = self._mixed(place.given_rows, rule, place.position, apply)
-        return _Place(place.k + 1, given_rows, (place.position + 1) % len(rule.batches))
+        return _Progress(place.k + 1, given_rows, (place.position + 1) % len(rule.batches))
 
     def _mixed(
-        self, carried: dict[UsedRows, arb_mat], rule: Rule, position: int, apply: Callable[[Batch, arb_mat], arb_mat]
+        self,
+        carried: dict[UsedRows, arb_mat],
+        rule: RuleOnData,
+        position: int,
+        apply: Callable[[Batch, arb_mat], arb_mat],
     ) -> dict[UsedRows, arb_mat]:
         """Take one step from each set of used rows. What is carried includes the probability of that set."""
         arrived: dict[UsedRows, arb_mat] = {}
@@ -104,10 +108,10 @@ class LumpedSteps:
         return arrived
 
 
-class Walk:
+class MomentWalk:
     """Goes to any step from the last one that was asked for, or else from the start."""
 
-    def __init__(self, dynamics: Dynamics, order: Order) -> None:
+    def __init__(self, dynamics: CentredRun, order: Order) -> None:
         self._dynamics, self._order, self._budget = dynamics, order, dynamics.budget
         self._averaged = dynamics.average_from is not None
         start = dynamics.start(self._averaged)
@@ -119,9 +123,9 @@ class Walk:
             transpose = SparseArray(start.shape[::-1], sparse.places[::-1], sparse.values)
             self._early = [matrix_product(spread, transpose, self._budget)]
         self._lumped: LumpedSteps | None = None
-        self._rules: dict[Rule, None] = {}
+        self._rules: dict[RuleOnData, None] = {}
         self._listed = 0
-        self._place: _Place | None = None
+        self._place: _Progress | None = None
         self._powers: dict[float, list[SparseArray]] = {}
 
     def at(self, k: int) -> SparseArray:
@@ -139,20 +143,22 @@ class Walk:
         lumped = self._lumped_for(k)
         if not lumped.lumping.count:
             return self._early[0]
-        place = self._place if self._place and self._place.k <= k else _Place(0, {(): in_balls(lumped.start[:, None])})
+        place = (
+            self._place if self._place and self._place.k <= k else _Progress(0, {(): in_balls(lumped.start[:, None])})
+        )
         if dynamics.is_constant and not is_shuffled and place.k < k - _DIRECT_STEPS**2:
             # From the start the values are still fractions, and what is exactly zero stays so.
             vector, reached = SparseArray.of(lumped.start), 0
             while reached < k:
                 steps = int(min(k, dynamics.constant_until(reached))) - reached
                 vector, reached = self._repeated(lumped, reached, steps, vector), reached + steps
-            self._place = _Place(k, {(): in_balls(vector.dense()[:, None])})
+            self._place = _Progress(k, {(): in_balls(vector.dense()[:, None])})
             return lumped.lumping.spread(vector.dense())
         self._place = self._walked(lumped, place, k)
         first, *others = self._place.given_rows.values()
         return lumped.lumping.spread(matrices.from_flint(sum(others, first))[:, 0])
 
-    def _walked(self, lumped: LumpedSteps, place: _Place, k: int) -> _Place:
+    def _walked(self, lumped: LumpedSteps, place: _Progress, k: int) -> _Progress:
         while place.k < k:
             rule, values = self._dynamics.rule_at(place.k)
             cycles = int(min(k, self._dynamics.constant_until(place.k)) - place.k) // len(rule.batches)
@@ -160,7 +166,7 @@ class Walk:
                 place = lumped.advanced(place, rule, values)
                 continue
             vector = self._repeated(lumped, place.k, cycles, SparseArray.of(matrices.from_flint(place.given_rows[()])))
-            place = _Place(place.k + cycles * len(rule.batches), {(): in_balls(vector.dense())})
+            place = _Progress(place.k + cycles * len(rule.batches), {(): in_balls(vector.dense())})
         return place
 
     def _repeated(self, lumped: LumpedSteps, k: int, cycles: int, vector: SparseArray) -> SparseArray:

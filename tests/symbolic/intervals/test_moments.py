@@ -12,6 +12,7 @@ from symbolic import model as m
 from symbolic.intervals.moments import IntervalMoments
 from symbolic.intervals.problem import IntervalProblem, ValuedScheme
 from symbolic.intervals.results import CertifiedMoments, threshold
+from symbolic.intervals.thresholds import ThresholdFinder
 from symbolic.intervals.work import WorkBudget
 from tests.cases import ALPHA, CASES, STEADY
 from tests.own_rules import RULES
@@ -114,7 +115,7 @@ def test_lumped_entries_have_the_moments_of_the_exact_route(name, scheme):
 def test_thresholds_operators_and_averages(name):
     scheme = STEADY[name]
     root = symbolic.exact.threshold(X, scheme).ball()
-    assert_encloses(intervals(X, Y, scheme, ALPHA, START).long_run.threshold(), root)
+    assert_encloses(ThresholdFinder(intervals(X, Y, scheme, ALPHA, START).dynamics).threshold(), root)
     average = X, Y, m.Averaged(scheme), ALPHA, START
     assert_encloses(intervals(*average).scaled_limit(), symbolic.moments(*average).scaled_limit())
     with pytest.raises(m.UnstableStepError):

@@ -9,8 +9,9 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symbolic import Bernoulli, GradientDescent, Minibatch, Momentum, Scheme, SingleRow
-from symbolic.intervals import balls, matrices, spectra
+from symbolic.intervals import balls
 from symbolic.intervals.balls import DomainError
+from symbolic.intervals.linalg import matrices, spectra
 from symbolic.model import NoExactAnswerError, PrecisionError, working_precision
 from verify import Claim
 from verify.checker.evaluation.exact import operations

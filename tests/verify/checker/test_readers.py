@@ -13,7 +13,7 @@ from flint import arb
 from symbolic.intervals import balls, results
 from symbolic.model import working_precision
 from tests.verify.checker.random_claims import random_claim, random_instance
-from verify.checker.evaluation.exact import ExactReader, NoValueError
+from verify.checker.evaluation.exact import ExactReader, UndefinedTermError
 from verify.checker.evaluation.floats import FloatBatch, FloatReader, assess_instances
 from verify.checker.evaluation.floats.assessment import float_instance
 from verify.checker.evaluation.outcome import certify
@@ -48,7 +48,7 @@ def exact_sides(seed):
                 try:
                     with working_precision(128):
                         found = reader.array(side)
-                except NoValueError:
+                except UndefinedTermError:
                     continue
                 yield values, side, found
 
@@ -76,7 +76,7 @@ def test_fractions_intervals_and_floats_give_the_same_values(seed, monkeypatch):
             try:
                 enclosed = ExactReader(values).array(side)
                 assert all(arb(one).overlaps(arb(other)) for one, other in zip(exact.flat, enclosed.flat, strict=True))
-            except NoValueError as error:
+            except UndefinedTermError as error:
                 assert not error.is_certain  # noqa: PT017
         variables = traced_on(seed).variables
         batch = FloatBatch({name: one[None] for name, one in float_instance(values, variables).items()}, 1, 1, 2)

@@ -13,7 +13,7 @@ from verify.checker.language.errors import UndefinedError
 from verify.checker.language.terms import COMPARATORS, CONNECTIVES, Term
 from verify.checker.language.tracing import BranchesError, TracedClaim, trace
 
-from .exact import ExactReader, InstanceError, NoValueError
+from .exact import ExactReader, InstanceError, UndefinedTermError
 from .exact.comparisons import STRICT
 from .exact.rounded import advice
 from .instance import exact_instance
@@ -37,7 +37,7 @@ class Evaluation:
     """Whether the hypotheses hold; None if intervals cannot tell, or they have no value here."""
     truths: tuple[bool | None, ...] = ()
     """Whether each statement holds, where the hypotheses may; None if that is not known."""
-    error: NoValueError | None = None
+    error: UndefinedTermError | None = None
     """Why the hypotheses or a statement have no value on this instance."""
     invalid: str | None = None
     """Why the values are no instance of the claim: one is missing, or outside its domain."""
@@ -114,7 +114,7 @@ def _evaluated(claim: Claim | TracedClaim, found: Evaluation) -> Evaluation:
         reader.admit(variables)
         answer = reader.truth(term) if term.op in (*COMPARATORS, *CONNECTIVES) else reader.integer(term)
         if answer is None:
-            raise NoValueError(PrecisionError("it depends on a comparison that intervals cannot settle"))
+            raise UndefinedTermError(PrecisionError("it depends on a comparison that intervals cannot settle"))
         return answer
 
     try:
@@ -127,11 +127,11 @@ def _evaluated(claim: Claim | TracedClaim, found: Evaluation) -> Evaluation:
     except InstanceError as error:
         return replace(found, met=False, invalid=str(error))
     except LimitError as error:
-        return replace(found, error=NoValueError(error), is_settled=False)
-    except NoValueError as error:
+        return replace(found, error=UndefinedTermError(error), is_settled=False)
+    except UndefinedTermError as error:
         return replace(found, error=error, is_settled=error.is_certain)
     except UndefinedError as error:
-        return replace(found, error=NoValueError(InstanceError(str(error))))
+        return replace(found, error=UndefinedTermError(InstanceError(str(error))))
 
 
 def _judged(found: Evaluation, statements: tuple[Term, ...]) -> Evaluation:
@@ -141,7 +141,7 @@ def _judged(found: Evaluation, statements: tuple[Term, ...]) -> Evaluation:
     for statement in statements:
         try:
             truths.append(reader.truth(statement))
-        except NoValueError as error:
+        except UndefinedTermError as error:
             truths.append(None)
             errors.append(error)
             is_open |= not error.is_certain

@@ -1,6 +1,6 @@
 """Terms in fractions and intervals, on the symbolic route. Only this can refute."""
 
-from .errors import InstanceError, NoValueError
+from .errors import InstanceError, UndefinedTermError
 from .reader import ExactReader
 
-__all__ = ["ExactReader", "InstanceError", "NoValueError"]
+__all__ = ["ExactReader", "InstanceError", "UndefinedTermError"]

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from flint import arb, ctx
 
-from symbolic.intervals import balls, spectra
+from symbolic.intervals import balls
 from symbolic.intervals.balls import Real
-from symbolic.intervals.matrices import Reals
+from symbolic.intervals.linalg import spectra
+from symbolic.intervals.linalg.matrices import Reals
 from verify.checker.language.terms import Operation
 
 STRICT = ("<", "!=")

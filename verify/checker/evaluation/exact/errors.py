@@ -10,7 +10,7 @@ class InstanceError(InputError):
     """A variable of the claim is missing from the instance, or lies outside its domain."""
 
 
-class NoValueError(UndefinedError):
+class UndefinedTermError(UndefinedError):
     """A term has no value on this instance, or none that can be certified. It names the line that made the term."""
 
     def __init__(self, reason: InputError, place: str = "") -> None:

@@ -9,9 +9,10 @@ from collections.abc import Callable
 import numpy as np
 from flint import fmpq
 
-from symbolic.intervals import balls, matrices, spectra
+from symbolic.intervals import balls
 from symbolic.intervals.balls import HALF, ONE, DomainError, Real
-from symbolic.intervals.matrices import Reals
+from symbolic.intervals.linalg import matrices, spectra
+from symbolic.intervals.linalg.matrices import Reals
 from symbolic.intervals.work import CALL, IN_FLINT
 from verify.checker.language.terms import Operation, Term
 

@@ -10,9 +10,10 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq
 
-from symbolic.intervals import balls, matrices, spectra
+from symbolic.intervals import balls
 from symbolic.intervals.balls import ONE, ZERO, DomainError, Real
-from symbolic.intervals.matrices import Reals
+from symbolic.intervals.linalg import matrices, spectra
+from symbolic.intervals.linalg.matrices import Reals
 from symbolic.intervals.work import CALL, WorkBudget
 from symbolic.model import InputError, PrecisionError
 from verify.checker.evaluation.instance import completed, domain_of, exact_instance
@@ -21,10 +22,10 @@ from verify.checker.language.errors import ClaimError
 from verify.checker.language.terms import BINDERS, COMPARATORS, MOMENTS, Term
 
 from .comparisons import STRICT, ExactComparison, compared
-from .errors import InstanceError, NoValueError
+from .errors import InstanceError, UndefinedTermError
 from .operations import applied, cost, whole
 from .rounded import enclosure
-from .runs import RunReader
+from .runs import ExactRuns
 
 _GROWING = ("+", "-", "*", "/", "@", "power", "exp", "inverse", "pseudo_inverse", "hadamard", "sum", "expect")
 _SPECTRAL = ("norm", "min_eigenvalue", "max_eigenvalue", "eigenvalues", "spectral_radius")
@@ -32,17 +33,17 @@ _MOST_TIDIED = 10_000
 
 
 @dataclass(eq=False)
-class Scope:
+class Bindings:
     """The values of one binder's variables, and of the terms that hold them."""
 
     bound: frozenset[Term] = frozenset()
     known: dict[Term, Reals] = field(default_factory=dict)
-    outer: Scope | None = None
+    outer: Bindings | None = None
 
-    def inner(self, values: dict[Term, Reals]) -> Scope:
-        return Scope(frozenset(values), values, self)
+    def inner(self, values: dict[Term, Reals]) -> Bindings:
+        return Bindings(frozenset(values), values, self)
 
-    def owner(self, term: Term) -> Scope:
+    def owner(self, term: Term) -> Bindings:
         """Return the outermost scope that gives the term its value."""
         scope = self
         while scope.outer is not None and scope.bound.isdisjoint(term.free):
@@ -53,7 +54,7 @@ class Scope:
 class ExactReader:
     """Reads terms on one instance, each once. Use it within one `working_precision`, which its balls then have.
 
-    A term without a value raises NoValueError, which names its line if `places` has it.
+    A term without a value raises UndefinedTermError, which names its line if `places` has it.
 
     >>> from verify.checker.language.tracing import traced_value
     >>> ExactReader({"X": [[3], [4]]}).value(traced_value(lambda c: c.norm(c.X) / 2))
@@ -68,8 +69,8 @@ class ExactReader:
         """The rounded floats that it has met."""
         self.used: dict[str, None] = {}
         """The names of the variables and of the members of sequences that it has read."""
-        self.runs = RunReader(self.rounded, self.budget)
-        self._root = Scope()
+        self.runs = ExactRuns(self.rounded, self.budget)
+        self._root = Bindings()
         self._checked: set[tuple[str, Domain]] = set()
         self._comparisons: dict[Term, ExactComparison] = {}
 
@@ -107,13 +108,13 @@ class ExactReader:
         """Return the value of a whole term."""
         return self._whole(term, self._root)
 
-    def _whole(self, term: Term, scope: Scope) -> int:
+    def _whole(self, term: Term, scope: Bindings) -> int:
         try:
             return whole(self.array(term, scope))
         except PrecisionError as error:
-            raise NoValueError(error, self.places.get(term, "")) from error
+            raise UndefinedTermError(error, self.places.get(term, "")) from error
 
-    def array(self, root: Term, scope: Scope | None = None) -> Reals:
+    def array(self, root: Term, scope: Bindings | None = None) -> Reals:
         """Return the value of a term as an array, which has no axes for a number."""
         scope = scope or self._root
         # A sum that Python wrote out is as deep as it is long, so this keeps its own stack.
@@ -129,7 +130,7 @@ class ExactReader:
                 known[term] = self._located(term, scope)
         return scope.owner(root).known[root]
 
-    def _located(self, term: Term, scope: Scope) -> Reals:
+    def _located(self, term: Term, scope: Bindings) -> Reals:
         try:
             found = self._computed(term, scope)
             is_tidied = term.op in _GROWING and found.size <= _MOST_TIDIED
@@ -137,9 +138,9 @@ class ExactReader:
         except (ClaimError, InstanceError):
             raise
         except InputError as error:
-            raise NoValueError(error, self.places.get(term, "")) from error
+            raise UndefinedTermError(error, self.places.get(term, "")) from error
 
-    def _computed(self, term: Term, scope: Scope) -> Reals:
+    def _computed(self, term: Term, scope: Bindings) -> Reals:
         match term.op:
             case "number":
                 assert term.value is not None
@@ -167,7 +168,7 @@ class ExactReader:
         self.budget.spend(cost(term, operands))
         return applied(term, operands)
 
-    def _shortened(self, term: Term, operands: list[Reals], scope: Scope) -> Reals:
+    def _shortened(self, term: Term, operands: list[Reals], scope: Bindings) -> Reals:
         """Return a term without the value of its argument, which may be a large matrix or an irrational number."""
         if term.op == "power":
             return np.array(balls.power(self.square(term.args[0], scope), operands[-1].item() / 2))
@@ -185,7 +186,7 @@ class ExactReader:
         spectrum = np.array([*[ZERO] * surplus, *spectra.eigenvalues(gram)])
         return spectrum if term.op == "eigenvalues" else np.array(spectrum[0 if term.op == "min_eigenvalue" else -1])
 
-    def square(self, term: Term, scope: Scope | None = None) -> Real:
+    def square(self, term: Term, scope: Bindings | None = None) -> Real:
         """Return the square of a number, which may be a fraction although the number is not."""
         number = self.array(term, scope).item()
         if isinstance(number, fmpq):
@@ -201,14 +202,14 @@ class ExactReader:
                 return one * other if op == "*" else balls.quotient(one, other)
         return balls.power(number, fmpq(2))
 
-    def _shape(self, term: Term, scope: Scope) -> list[int]:
+    def _shape(self, term: Term, scope: Bindings) -> list[int]:
         shape = [self._whole(size, scope) for size in term.shape]
         if min(shape, default=1) < 1:
             raise DomainError(f"it has an array of size {min(shape)}")
         self.budget.spend(np.prod(shape, dtype=float) / CALL)
         return shape
 
-    def _variable(self, term: Term, scope: Scope) -> Reals:
+    def _variable(self, term: Term, scope: Bindings) -> Reals:
         name = term.name
         if term.op == "draw":
             step = self._whole(term.args[0], scope)
@@ -228,12 +229,12 @@ class ExactReader:
             raise InstanceError(f"The claim needs a value for {name}.")
         self.instance[name] = np.shape(self.instance["X"])["nd".index(name)]
 
-    def _indices(self, count: Term, scope: Scope) -> Iterator[Reals]:
+    def _indices(self, count: Term, scope: Bindings) -> Iterator[Reals]:
         length = self._whole(count, scope)
         self.budget.spend(CALL * max(0, min(length, 10**18)))
         return (np.array(fmpq(index)) for index in range(length))
 
-    def _over(self, term: Term, scope: Scope) -> Reals:
+    def _over(self, term: Term, scope: Bindings) -> Reals:
         index, count, body = term.args
         if (length := self._whole(count, scope)) < 1:
             if term.op != "sum":
@@ -249,7 +250,7 @@ class ExactReader:
             total = matrices.mapped(balls.tidied, total + value)
         return total
 
-    def _expectation(self, term: Term, scope: Scope) -> Reals:
+    def _expectation(self, term: Term, scope: Bindings) -> Reals:
         # Summing over the draws serves any function of the mask, and shares nothing with the proofs.
         mask, probability, body = term.args
         size, p = self._shape(mask, scope)[0], self.array(probability, scope).item()
@@ -264,14 +265,14 @@ class ExactReader:
                 total = np.asarray(total + value * weight, dtype=object)
         return total
 
-    def _iterated(self, term: Term, scope: Scope) -> Reals:
+    def _iterated(self, term: Term, scope: Bindings) -> Reals:
         step, state, start, count, body = term.args
         value = self.array(start, scope)
         for index in self._indices(count, scope):
             value = self.array(body, scope.inner({step: index, state: value}))
         return value
 
-    def _moment(self, term: Term, scope: Scope) -> Reals:
+    def _moment(self, term: Term, scope: Bindings) -> Reals:
         run = term if term.op == "threshold" else term.args[0]
         owner = scope.owner(run)
         arguments = [self.array(part, scope) for part in term.args[1:]] if run is not term else []
@@ -298,7 +299,7 @@ class ExactReader:
                 if (truth := self.truth(part)) is decisive:
                     return decisive
                 found = None if truth is None else found
-            except NoValueError as error:
+            except UndefinedTermError as error:
                 errors.append(error)
         if errors and found is not None:
             raise min(errors, key=lambda error: error.is_certain)
@@ -312,7 +313,7 @@ class ExactReader:
             except (ClaimError, InstanceError):
                 raise
             except InputError as error:
-                raise NoValueError(error, self.places.get(term, "")) from error
+                raise UndefinedTermError(error, self.places.get(term, "")) from error
         return self._comparisons[term]
 
     def _compared(self, term: Term) -> ExactComparison:

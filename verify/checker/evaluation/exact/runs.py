@@ -12,7 +12,7 @@ import sympy as sp
 from flint import arb, fmpq
 
 from symbolic.intervals.balls import DomainError, Real, sign
-from symbolic.intervals.matrices import Reals, is_rational, is_zero, mapped
+from symbolic.intervals.linalg.matrices import Reals, is_rational, is_zero, mapped
 from symbolic.intervals.problem import IntervalProblem, ValuedScheme, to_sympy
 from symbolic.intervals.results import CertifiedMoments, threshold
 from symbolic.intervals.work import CALL, WorkBudget
@@ -32,7 +32,7 @@ _ONLY_BOUNDED = "E‖e_k‖ is exact only where the paths are few; here it lies 
 _READING_A_SCHEME = 100 * CALL
 
 
-class RunReader:
+class ExactRuns:
     """Answers the questions that one instance of a claim asks about its runs. Each run is set up once."""
 
     def __init__(self, rounded: dict[float, None], budget: WorkBudget) -> None:

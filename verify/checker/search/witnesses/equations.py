@@ -11,10 +11,10 @@ import numpy as np
 from flint import fmpq
 
 from symbolic.intervals.balls import as_fraction
-from symbolic.intervals.matrices import is_rational, mapped
+from symbolic.intervals.linalg.matrices import is_rational, mapped
 from symbolic.intervals.work import WorkBudget
 from symbolic.model import PrecisionError, working_precision
-from verify.checker.evaluation.exact import ExactReader, InstanceError, NoValueError
+from verify.checker.evaluation.exact import ExactReader, InstanceError, UndefinedTermError
 from verify.checker.evaluation.instance import Fractions, Instance
 from verify.checker.language.domains import Domain
 from verify.checker.language.terms import Term, subterms
@@ -120,7 +120,7 @@ class EquationSolver:
         self._budget.spend(cost)
         try:
             found = repair(value, partial(self._sides, instance, equation, name))
-        except NoValueError:
+        except UndefinedTermError:
             return None
         if found is None or not (array := CodedArray.of(found)).is_of_kind(self._variables[name].kind):
             return None
@@ -134,7 +134,7 @@ class EquationSolver:
         if not all(map(is_rational, sides)) and not sides[0].ndim:
             sides = [np.array(reader.square(side)) for side in equation.args]
         if not all(map(is_rational, sides)):
-            raise NoValueError(PrecisionError("its equation is irrational"))
+            raise UndefinedTermError(PrecisionError("its equation is irrational"))
         left, right = (mapped(lambda entry: as_fraction(cast(fmpq, entry)), side.ravel()) for side in sides)
         return left, right
 
@@ -144,7 +144,7 @@ class EquationSolver:
         def is_met(equation: Term) -> bool:
             try:
                 return bool(reader.truth(equation))
-            except (NoValueError, InstanceError):
+            except (UndefinedTermError, InstanceError):
                 return False
 
         return [equation for equation in equations if not is_met(equation)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from symbolic.intervals.work import MAX_WORK, WorkBudget
 from symbolic.model import LimitError, working_precision
-from verify.checker.evaluation.exact import NoValueError
+from verify.checker.evaluation.exact import UndefinedTermError
 from verify.checker.evaluation.instance import Instance, completed, domain_of, listed, written
 from verify.checker.evaluation.outcome import Evaluation, certify, traced_if_possible
 from verify.checker.language.claim import Claim
@@ -16,8 +16,8 @@ from verify.checker.language.tracing import TracedClaim
 
 from .candidates import INTERPOLANT, Candidate, as_instance, coded, identity_of
 from .equations import EquationSolver, equations_among, interpolated, with_interpolant
-from .moves import with_steps
 from .shrinking import SHRINKING_WORK, Shrinker
+from .sizes import with_steps
 from .witness import Witness, replayed
 
 TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-5, 1e-8, 1e-11)
@@ -165,7 +165,7 @@ def _near_ties(traced: TracedClaim, found: Evaluation) -> list[Term]:
     def nearly_ties(term: Term) -> bool:
         try:
             left, right = (found.reader.array(side).item() for side in term.args)
-        except NoValueError:
+        except UndefinedTermError:
             return False
         size = abs(left) + abs(right) if not (left == 0 or right == 0) else 1
         return not abs(left - right) * int(1 / _NEAR_TIE) > size
@@ -191,7 +191,7 @@ def _cause(shrinker: Shrinker, found: Evaluation) -> str | None:
     with working_precision(found.bits):
         try:
             is_met = found.reader.truth(Term("and", tuple(shrinker.solver.equations)))
-        except NoValueError:
+        except UndefinedTermError:
             return None
     return None if is_met else "no fractions nearby meet its equations."
 

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from symbolic.model import Floats
-from verify.checker.evaluation.exact import ExactReader, InstanceError, NoValueError
-from verify.checker.evaluation.instance import domain_of
-from verify.checker.language.domains import START_FACTOR, D, Domain, Kind, N
+from verify.checker.language.domains import START_FACTOR, D, Kind, N
 from verify.checker.language.terms import Term
 
 from .candidates import INTERPOLANT, Candidate, CodedArray, arrays_of, simple_near
+from .sizes import SMALL, SizeMoves, with_steps
 
 Move = Callable[[Candidate], Iterator[Candidate]]
 
@@ -37,21 +34,11 @@ _PLAIN = {
     }.items()
 }
 _COEFFICIENTS = ("beta0", "beta_star", INTERPOLANT, START_FACTOR)
-_SMALL = 12
-"""Up to this length each index of an axis is tried, and up to its square each entry of an array."""
 _FRESH_DRAWS = 250
 
 
-class Moves:
+class Moves(SizeMoves):
     """The moves on the candidates of one claim."""
-
-    def __init__(self, variables: Mapping[str, Domain]) -> None:
-        self._variables = {**variables, INTERPOLANT: Domain("real", (D,))}
-        self._lengths: dict[tuple[Term, tuple[tuple[str, int], ...]], int | None] = {}
-
-    def domain(self, name: str) -> Domain:
-        """Return the domain of a variable. One that only another branch of the claim has may be anything."""
-        return domain_of(name, self._variables) or Domain("real")
 
     def in_order(self, candidate: Candidate) -> list[Move]:
         """Return the moves, with the bold ones first."""
@@ -65,84 +52,6 @@ class Moves:
             self.reflected,
             *(partial(self.plainer_entries, name) for name in each),
         ]
-
-    def is_valid(self, candidate: Candidate) -> bool:
-        """Return whether every variable is in its domain."""
-        for name, value in candidate.items():
-            domain = self.domain(name)
-            if isinstance(value, int):
-                low, high = self._ends(name, candidate)
-                if low is None or value < low or (domain.high is not None and (high is None or value > high)):
-                    return False
-            elif not value.is_of_kind(domain.kind) or not all(map(_fits_a_float, value.present)):
-                return False
-        return True
-
-    def _length(self, term: Term, candidate: Candidate) -> int | None:
-        if term.value is not None:
-            return int(term.value)
-        integers = {name: value for name, value in candidate.items() if isinstance(value, int)}
-        if term.op == "variable":
-            return integers.get(term.name)
-        key = term, tuple(integers.items())
-        if key not in self._lengths:
-            try:
-                self._lengths[key] = ExactReader(integers).integer(term)
-            except (NoValueError, InstanceError):
-                self._lengths[key] = None
-        return self._lengths[key]
-
-    def _ends(self, name: str, candidate: Candidate) -> tuple[int | None, int | None]:
-        domain = self.domain(name)
-        low = 0 if domain.low is None else self._length(domain.low, candidate)
-        high = None if domain.high is None else self._length(domain.high, candidate)
-        return (max(1, low) if domain.is_size and low is not None else low), high
-
-    def _kept(self, candidate: Candidate, kept: Mapping[str, NDArray[np.intp]]) -> Iterator[Candidate]:
-        """Yield the candidate with only these indices of some sizes, if its other shapes and ranges can follow."""
-        smaller: Candidate = {**candidate, **{size: len(places) for size, places in kept.items()}}
-        for name, value in smaller.items():
-            if isinstance(value, int) and name not in kept and (high := self._ends(name, smaller)[1]) is not None:
-                smaller[name] = min(value, high)
-        for name, array in arrays_of(candidate).items():
-            codes = array.codes
-            for position, axis in enumerate(self.domain(name).axes):
-                length = self._length(axis, smaller)
-                if length is None or not 0 < length <= codes.shape[position]:
-                    return
-                is_cut = axis.op == "variable" and axis.name in kept
-                codes = codes.take(kept[axis.name] if is_cut else np.arange(length), axis=position)
-            smaller[name] = CodedArray(array.numbers, codes)
-        yield from with_steps(candidate, smaller)
-
-    def smaller(self, candidate: Candidate) -> Iterator[Candidate]:
-        """Leave out rows, columns or both, and likewise for the claim's own sizes."""
-        sizes = {name: size for name, size in candidate.items() if isinstance(size, int) and self.domain(name).is_size}
-        options = {name: _subsets(size) for name, size in sizes.items()}
-        for name, subsets in options.items():
-            for places in subsets:
-                yield from self._kept(candidate, {name: places})
-        if not (isinstance(X := candidate.get("X"), CodedArray) and {"n", "d"} <= sizes.keys()):
-            return
-        for columns in options["d"]:
-            # The rows that served only the columns that go may go with them.
-            part = X.floats[:, columns]
-            for rows in (np.flatnonzero(part.any(axis=1)), np.sort(np.unique(part, axis=0, return_index=True)[1])):
-                if 0 < len(rows) < sizes["n"]:
-                    yield from self._kept(candidate, {"n": rows, "d": columns})
-            for rows in options["n"] if sizes["n"] * sizes["d"] <= _SMALL else [columns] * (sizes["n"] == sizes["d"]):
-                yield from self._kept(candidate, {"n": rows, "d": columns})
-
-    def lower_integers(self, candidate: Candidate) -> Iterator[Candidate]:
-        """Lower k and the other integers that are no sizes. A longer step may make up for fewer steps."""
-        for name, value in candidate.items():
-            if not isinstance(value, int) or self.domain(name).is_size:
-                continue
-            for lower in _ladder(max(self._ends(name, candidate)[0] or 0, 0), abs(value)):
-                lowered: Candidate = {**candidate, name: lower if value > 0 else -lower}
-                yield lowered
-                if name == "k" and lower and isinstance(alpha := candidate.get("alpha"), CodedArray):
-                    yield {**lowered, "alpha": alpha.scaled(Fraction(value, lower)).rounded("positive", 0.03)}
 
     def rounded(self, candidate: Candidate, tolerance: float, zero_below: float = 0) -> Candidate:
         """Return the candidate in simple fractions. An entry becomes 0 below a share of its array's size, or of 1."""
@@ -177,7 +86,7 @@ class Moves:
             yield {**candidate, **{name: self._on_grid(name, arrays[name], unit) for name in free}}
         start = arrays.get("beta0")
         for name in ("beta_star", INTERPOLANT, "y"):
-            if start is not None and name in arrays and "X" in arrays and arrays["X"].codes.size <= _SMALL**2:
+            if start is not None and name in arrays and "X" in arrays and arrays["X"].codes.size <= SMALL**2:
                 shift = arrays["X"].fractions @ start.fractions if name == "y" else start.fractions
                 moved = CodedArray.of(arrays[name].fractions - shift)
                 yield {**candidate, name: moved, "beta0": start.scaled(Fraction(0))}
@@ -234,7 +143,7 @@ class Moves:
     def rotations(self, candidate: Candidate) -> Iterator[Candidate]:
         """Yield the candidate in axes where X is diagonal, so that its norms are rational, or else has many zeros."""
         X = candidate.get("X")
-        if not isinstance(X, CodedArray) or not 1 < X.codes.size <= 30 * _SMALL**2 or len(X.codes) > 10 * _SMALL:
+        if not isinstance(X, CodedArray) or not 1 < X.codes.size <= 30 * SMALL**2 or len(X.codes) > 10 * SMALL:
             return
         left, _, right = np.linalg.svd(X.floats)
         (n, d), by_rows, by_columns = (
@@ -272,12 +181,12 @@ class Moves:
                 grid = self._on_grid(name, array, largest / cells)
                 options += [grid, grid.scaled(simple_near(float(largest / cells), 0.1))]
         if array.codes.ndim == 1 and kind == "real":
-            options += [options[0].put((place,), Fraction(1)) for place in {*range(len(array.codes))[:_SMALL], -1}]
+            options += [options[0].put((place,), Fraction(1)) for place in {*range(len(array.codes))[:SMALL], -1}]
         if array.codes.ndim == 2 and kind == "real":
             options.append(options[0].put(np.eye(len(array.codes), array.codes.shape[1]) == 1, Fraction(1)))
         if not array.codes.ndim:
             options += map(CodedArray.of, _nearer_to_one(array.present[0], kind))
-        elif array.codes.ndim == 2 and kind == "real" and array.codes.size <= _SMALL**2:
+        elif array.codes.ndim == 2 and kind == "real" and array.codes.size <= SMALL**2:
             options += _with_milder_scales(array)
         for option in {option.key: option for option in options if option.digits < array.digits}.values():
             yield from with_steps(candidate, {**candidate, name: option})
@@ -287,8 +196,8 @@ class Moves:
         array, kind = candidate.get(name), self.domain(name).kind
         if not isinstance(array, CodedArray) or not array.codes.ndim or kind not in _PLAIN:
             return
-        groups = [array.floats == value for value in np.unique(array.floats)[: _SMALL**2]]
-        if array.codes.size <= _SMALL**2:
+        groups = [array.floats == value for value in np.unique(array.floats)[: SMALL**2]]
+        if array.codes.size <= SMALL**2:
             singles = np.eye(array.codes.size, dtype=bool).reshape(-1, *array.codes.shape)
             groups = [group for group in groups if group.sum() > 1] + list(singles)
         for group in groups:
@@ -310,7 +219,7 @@ class Moves:
 
     def fresh(self, candidate: Candidate) -> Iterator[Candidate]:
         """Draw new small whole numbers at the same sizes or the next smaller ones, which no small change reaches."""
-        if sum(array.codes.size for array in arrays_of(candidate).values()) > 3 * _SMALL:
+        if sum(array.codes.size for array in arrays_of(candidate).values()) > 3 * SMALL:
             return
         rng = np.random.default_rng(0)
         shapes = {tuple(one for one in less.values() if isinstance(one, int)): less for less in self.smaller(candidate)}
@@ -323,26 +232,6 @@ class Moves:
                     drawn[name] = CodedArray(numbers, rng.integers(len(numbers), size=array.codes.shape))
             variants = list(with_steps(base, drawn)) if drawn.get("alpha") is base.get("alpha") else [drawn]
             yield variants[draw % len(variants)]
-
-
-def with_steps(before: Candidate, after: Candidate) -> Iterator[Candidate]:
-    """Yield a changed candidate, and again with step sizes that are to its design what they were to the old one."""
-    yield after
-    old, new, alpha = before.get("X"), after.get("X"), before.get("alpha")
-    if isinstance(old, CodedArray) and isinstance(new, CodedArray) and isinstance(alpha, CodedArray) and old is not new:
-        with np.errstate(all="ignore"):
-            steps = alpha.floats * _curvatures(old.floats) / _curvatures(new.floats)
-        near = (simple_near(float(step) * 0.97, 0.03) for step in steps if 1e-200 < step < 1e200)
-        yield from ({**after, "alpha": CodedArray.of(step)} for step in dict.fromkeys(near))
-
-
-def _fits_a_float(number: Fraction) -> bool:
-    return abs(number.numerator.bit_length() - number.denominator.bit_length()) < 900
-
-
-def _curvatures(X: Floats) -> Floats:
-    """Return the largest eigenvalue of G, and the largest squared length of a row."""
-    return np.array([np.linalg.eigvalsh(X.T @ X)[-1] if X.size > 1 else X.item() ** 2, (X * X).sum(axis=1).max()])
 
 
 def _nearer_to_one(number: Fraction, kind: Kind) -> list[Fraction]:
@@ -362,23 +251,3 @@ def _with_milder_scales(matrix: CodedArray) -> Iterator[CodedArray]:
                 floats = matrix.floats.copy()
                 np.moveaxis(floats, axis, 0)[place] *= float(milder) / size
                 yield CodedArray.of(floats).rounded("real", 0.1)
-
-
-def _ladder(low: int, value: int) -> list[int]:
-    """Return numbers from `low` to just below `value`, with wide gaps in the middle."""
-    span = value - low
-    rungs = {low + (span >> halvings) for halvings in range(1, span.bit_length() + 1, 1 + span.bit_length() // 12)}
-    rungs |= {value - (span >> halvings) for halvings in range(2, 7)} | {low, low + 1, low + 2, value - 1, value - 2}
-    # A late step is wanted round, and no nearer to the first that fails than a few percent.
-    rounded = {int(simple_near(float(rung), 0.02)) if rung > 200 else rung for rung in rungs}
-    return sorted(rung for rung in rounded if low <= rung < value)
-
-
-def _subsets(size: int) -> list[NDArray[np.intp]]:
-    """Return shorter lists of the indices of an axis."""
-    every, lengths = np.arange(size), _ladder(1, size)
-    found = [np.delete(every, place) for place in every] if 1 < size <= _SMALL else []
-    found += [every[place : place + 1] for place in every] if 2 < size <= _SMALL else []
-    for length in lengths:
-        found += [every[:length], every[-length:], np.linspace(0, size - 1, length).round().astype(np.intp)]
-    return list({places.tobytes(): places for places in found}.values())

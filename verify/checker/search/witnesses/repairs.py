@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 from flint import fmpq
 
-from symbolic.intervals import matrices
 from symbolic.intervals.balls import as_fraction
+from symbolic.intervals.linalg import matrices
 from verify.checker.evaluation.instance import Fractions
 
 EquationSides = Callable[[Fractions], tuple[Fractions, Fractions]]

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from symbolic.intervals import balls, spectra
+from symbolic.intervals import balls
 from symbolic.intervals.balls import ZERO, Real
-from symbolic.intervals.matrices import Reals, mapped
+from symbolic.intervals.linalg import spectra
+from symbolic.intervals.linalg.matrices import Reals, mapped
 from symbolic.model import midpoint_fraction, working_precision
 from verify.checker.evaluation.exact import ExactReader
 from verify.checker.evaluation.instance import Written, spelt

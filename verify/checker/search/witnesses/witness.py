@@ -12,7 +12,7 @@ from flint import arb
 
 from symbolic.intervals.work import MAX_WORK, WorkBudget
 from symbolic.model import working_precision
-from verify.checker.evaluation.exact import NoValueError
+from verify.checker.evaluation.exact import UndefinedTermError
 from verify.checker.evaluation.instance import Instance, Written, domain_of, exact_instance, listed, written
 from verify.checker.evaluation.outcome import Evaluation, certify, traced_if_possible
 from verify.checker.language.claim import Claim
@@ -106,7 +106,7 @@ def replayed(claim: Claim | TracedClaim, instance: Mapping[str, object]) -> Witn
 def _truth(found: Evaluation, proposition: Term) -> bool | None:
     try:
         return found.reader.truth(proposition)
-    except NoValueError:
+    except UndefinedTermError:
         return None
 
 

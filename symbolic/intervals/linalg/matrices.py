@@ -9,9 +9,8 @@ import numpy as np
 from flint import arb_mat, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
+from symbolic.intervals.balls import ONE, ZERO, DomainError, Real, tidied
 from symbolic.model import PrecisionError
-
-from .balls import ONE, ZERO, DomainError, Real, tidied
 
 Reals: TypeAlias = NDArray[np.object_]
 """An array of `Real` numbers."""

@@ -12,19 +12,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import matrices
-from .balls import ONE, Real, tidied
-from .matrices import Reals
-from .work import CALL, IN_FLINT, WorkBudget
+from symbolic.intervals.balls import ONE, Real, tidied
+from symbolic.intervals.work import CALL, IN_FLINT, WorkBudget
 
-Places = NDArray[np.intp]
+from . import matrices
+from .matrices import Reals
+
+Positions = NDArray[np.intp]
 
 _CONTRACTION = 15 * CALL
 _MANY_PAIRS = 100
 """An index value that pairs so many entries is worth a place in a product of dense matrices."""
 
 
-class Index(NamedTuple):
+class SumIndex(NamedTuple):
     """An index that runs over `size` values. Factors that share it are multiplied entry by entry along it."""
 
     label: int
@@ -36,7 +37,7 @@ class SparseArray:
     """The entries of an array that are not certainly zero. Column j of `places` says where `values[j]` stands."""
 
     shape: tuple[int, ...]
-    places: Places
+    places: Positions
     values: Reals
 
     @classmethod
@@ -45,12 +46,12 @@ class SparseArray:
         return cls(dense.shape, np.argwhere(kept).T, dense[kept])
 
     @classmethod
-    def ones(cls, shape: tuple[int, ...], *places: Places) -> SparseArray:
+    def ones(cls, shape: tuple[int, ...], *places: Positions) -> SparseArray:
         """Return the array with ones in these distinct places."""
         return cls(shape, np.array(places), np.full(len(places[0]), ONE, dtype=object))
 
     @classmethod
-    def summing(cls, shape: tuple[int, ...], places: Places, values: Reals) -> SparseArray:
+    def summing(cls, shape: tuple[int, ...], places: Positions, values: Reals) -> SparseArray:
         """Return the array in which the values at equal places are added."""
         keys = _keys(places, shape)
         order = np.argsort(keys, kind="stable")
@@ -78,7 +79,7 @@ class SparseArray:
         """Return the array with only some of its values."""
         return SparseArray(self.shape, self.places[:, kept], self.values[kept])
 
-    def block(self, rows: Places, columns: Places) -> SparseArray:
+    def block(self, rows: Positions, columns: Positions) -> SparseArray:
         """Return these distinct rows and columns of a matrix."""
         ranks = [np.full(length, -1) for length in self.shape]
         for rank, kept in zip(ranks, (rows, columns), strict=True):
@@ -95,34 +96,34 @@ class SparseArray:
         return matrices.is_rational(self.values)
 
 
-class Factor(NamedTuple):
+class IndexedArray(NamedTuple):
     """An array in a product, with the index of each of its axes."""
 
     array: SparseArray
-    indices: tuple[Index, ...]
+    indices: tuple[SumIndex, ...]
 
-    def places(self, indices: Sequence[Index]) -> Places:
+    def places(self, indices: Sequence[SumIndex]) -> Positions:
         rows = [self.indices.index(index) for index in indices]
         return self.array.places[rows]
 
-    def keys(self, indices: Sequence[Index]) -> Places:
+    def keys(self, indices: Sequence[SumIndex]) -> Positions:
         """Return a number for each entry that tells its values of these indices."""
         return _keys(self.places(indices), [index.size for index in indices])
 
 
-def _keys(places: Places, shape: Sequence[int]) -> Places:
+def _keys(places: Positions, shape: Sequence[int]) -> Positions:
     if not len(shape):
         return np.zeros(places.shape[1], np.intp)
     return places[0] if len(shape) == 1 else np.asarray(np.ravel_multi_index(tuple(places), shape))
 
 
-def contracted(factors: Iterable[Factor], result: Sequence[Index], budget: WorkBudget) -> SparseArray:
+def contracted(factors: Iterable[IndexedArray], result: Sequence[SumIndex], budget: WorkBudget) -> SparseArray:
     """Return the product of the factors, summed over all indices but those of the result, which may repeat.
 
     >>> from flint import fmpq
-    >>> i, j = Index(0, 2), Index(1, 2)
+    >>> i, j = SumIndex(0, 2), SumIndex(1, 2)
     >>> A = SparseArray.of(np.array([[1, 2], [0, 3]]) * fmpq(1))
-    >>> contracted([Factor(A, (i, j)), Factor(A, (j, j))], [i], WorkBudget()).dense().tolist()
+    >>> contracted([IndexedArray(A, (i, j)), IndexedArray(A, (j, j))], [i], WorkBudget()).dense().tolist()
     [7, 9]
     """
     shape, waiting = tuple(index.size for index in result), list(map(_plain, factors))
@@ -134,7 +135,7 @@ def contracted(factors: Iterable[Factor], result: Sequence[Index], budget: WorkB
         i, j = min(pairs, key=lambda pair: _effort(waiting[pair[0]], waiting[pair[1]], kept[pair]))
         others = [factor for place, factor in enumerate(waiting) if place not in (i, j)]
         waiting = [*others, joined(waiting[i], waiting[j], kept[i, j], budget)]
-    last = waiting[0] if waiting else Factor(SparseArray.of(np.array(ONE)), ())
+    last = waiting[0] if waiting else IndexedArray(SparseArray.of(np.array(ONE)), ())
     if len(waiting) > 1:
         return SparseArray.total(shape, [])
     count = len(last.array.values)
@@ -142,32 +143,32 @@ def contracted(factors: Iterable[Factor], result: Sequence[Index], budget: WorkB
     return SparseArray.summing(shape, np.array(places, np.intp).reshape(len(shape), count), last.array.values)
 
 
-def everywhere(index: Index) -> Factor:
+def everywhere(index: SumIndex) -> IndexedArray:
     """Return the factor that is 1 at each value of an index, so that a sum over it counts them."""
-    return Factor(SparseArray.ones((index.size,), np.arange(index.size)), (index,))
+    return IndexedArray(SparseArray.ones((index.size,), np.arange(index.size)), (index,))
 
 
 def matrix_product(left: SparseArray, right: SparseArray, budget: WorkBudget) -> SparseArray:
     """Return a matrix times a matrix or a vector."""
-    i, j, *rest = (Index(label, size) for label, size in enumerate((*left.shape, *right.shape[1:])))
-    return contracted([Factor(left, (i, j)), Factor(right, (j, *rest))], [i, *rest], budget)
+    i, j, *rest = (SumIndex(label, size) for label, size in enumerate((*left.shape, *right.shape[1:])))
+    return contracted([IndexedArray(left, (i, j)), IndexedArray(right, (j, *rest))], [i, *rest], budget)
 
 
-def _plain(factor: Factor) -> Factor:
+def _plain(factor: IndexedArray) -> IndexedArray:
     """Return the factor with each index once, and without those that have a single value."""
     indices = tuple(index for index in dict.fromkeys(factor.indices) if index.size > 1)
     if indices == factor.indices:
         return factor
     on_diagonal = (factor.places(factor.indices) == factor.array.places).all(axis=0)
     array = SparseArray(tuple(index.size for index in indices), factor.places(indices), factor.array.values)
-    return Factor(array.where(on_diagonal), indices)
+    return IndexedArray(array.where(on_diagonal), indices)
 
 
-def _needed(factors: list[Factor], pair: tuple[int, int], result: Sequence[Index]) -> set[Index]:
+def _needed(factors: list[IndexedArray], pair: tuple[int, int], result: Sequence[SumIndex]) -> set[SumIndex]:
     return {*result, *(index for at, factor in enumerate(factors) if at not in pair for index in factor.indices)}
 
 
-def _effort(one: Factor, other: Factor, kept: set[Index]) -> float:
+def _effort(one: IndexedArray, other: IndexedArray, kept: set[SumIndex]) -> float:
     """Return about how much a product costs, and how much larger it is than its factors."""
     counts = len(one.array.values), len(other.array.values)
     pairs = counts[0] * counts[1] / math.prod(index.size for index in one.indices if index in other.indices)
@@ -176,7 +177,7 @@ def _effort(one: Factor, other: Factor, kept: set[Index]) -> float:
     return size + pairs / (10 * IN_FLINT) - sum(counts) + (0 if is_related else 1e18)
 
 
-def joined(one: Factor, other: Factor, kept: Collection[Index], budget: WorkBudget) -> Factor:
+def joined(one: IndexedArray, other: IndexedArray, kept: Collection[SumIndex], budget: WorkBudget) -> IndexedArray:
     """Return the product of two factors, summed over the indices that are not kept."""
     one, other = _plain(one), _plain(other)
     shared = [index for index in one.indices if index in other.indices]
@@ -191,8 +192,8 @@ def joined(one: Factor, other: Factor, kept: Collection[Index], budget: WorkBudg
     if is_matrix_product and set(left).isdisjoint(shared) and counts.sum() > 10 * _MANY_PAIRS:
         _, key_of = np.unique(mine, return_inverse=True)
         heavy = np.bincount(key_of, counts)[key_of] >= _MANY_PAIRS
-        ours = Factor(one.array.where(heavy), one.indices)
-        others = Factor(other.array.where(np.isin(theirs, mine[heavy])), other.indices)
+        ours = IndexedArray(one.array.where(heavy), one.indices)
+        others = IndexedArray(other.array.where(np.isin(theirs, mine[heavy])), other.indices)
         if heavy.any() and (part := _in_flint(ours, others, (left, shared, right), counts[heavy].sum(), budget)):
             dense, counts = [part], np.where(heavy, 0, counts)
     budget.spend(_CONTRACTION + 2 * counts.sum())
@@ -202,11 +203,15 @@ def joined(one: Factor, other: Factor, kept: Collection[Index], budget: WorkBudg
     values = one.array.values[these] * other.array.values[those]
     for part in dense:
         places, values = np.concatenate([places, part.places], axis=1), np.concatenate([values, part.values])
-    return Factor(SparseArray.summing(shape, places, values), (*left, *right))
+    return IndexedArray(SparseArray.summing(shape, places, values), (*left, *right))
 
 
 def _in_flint(
-    one: Factor, other: Factor, indices: tuple[list[Index], list[Index], list[Index]], pairs: int, budget: WorkBudget
+    one: IndexedArray,
+    other: IndexedArray,
+    indices: tuple[list[SumIndex], list[SumIndex], list[SumIndex]],
+    pairs: int,
+    budget: WorkBudget,
 ) -> SparseArray | None:
     """Return the product as one of dense matrices, unless those would be mostly zeros."""
     left, shared, right = indices

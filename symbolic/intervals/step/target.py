@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq
 
+from symbolic.intervals.balls import ONE, Real, Values, from_sympy, tidied
+from symbolic.intervals.linalg import matrices
+from symbolic.intervals.linalg.matrices import Reals, product
+from symbolic.intervals.linalg.tensors import SparseArray
 from symbolic.model import NoExactAnswerError, PrecisionError
 
-from . import matrices
-from .balls import ONE, Real, Values, from_sympy, tidied
-from .matrices import Reals, product
-from .steps import Rule
-from .tensors import SparseArray
+from .rules import RuleOnData
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class FixedPoint:
     """The projection onto the directions that the mean step leaves as they are, if there are any."""
 
 
-def fixed_point(rule: Rule, values: Values) -> FixedPoint:
+def fixed_point(rule: RuleOnData, values: Values) -> FixedPoint:
     """Return the target under a rule.
 
     Balls cannot show that a matrix is singular, or that a point is fixed exactly. So the mean step is kept as a sum

@@ -12,6 +12,12 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from symbolic.intervals.balls import ONE, Real, Values, from_sympy
+from symbolic.intervals.linalg import matrices
+from symbolic.intervals.linalg.matrices import Reals
+from symbolic.intervals.linalg.tensors import SparseArray
+from symbolic.intervals.problem import IntervalProblem, ValuedScheme, holds_symbols, symbols_for_balls
+from symbolic.intervals.work import CALL, WorkBudget
 from symbolic.model import (
     NoExactAnswerError,
     Shuffle,
@@ -26,16 +32,10 @@ from symbolic.model.laws import check_independent_steps
 from symbolic.model.outcomes import joint_outcomes, outcome_count
 from symbolic.model.stages import needs_outcomes
 
-from . import matrices
 from .averaging import MaskAverager
-from .balls import ONE, Real, Values, from_sympy
-from .matrices import Reals
 from .operators import RandomStep, evaluated
-from .problem import IntervalProblem, ValuedScheme, holds_symbols, symbols_for_balls
 from .random_matrices import RandomAlgebra, RandomMatrix, fixed
-from .rules import RuleReader, drawn, linear_in_z, selection
-from .tensors import SparseArray
-from .work import CALL, WorkBudget
+from .reading import RuleReader, drawn, linear_in_z, selection
 
 Batch = tuple[tuple[int, ...], sp.Rational] | None
 """The rows of a shuffled batch and their weight, or None where nothing is shuffled."""
@@ -69,7 +69,7 @@ class Sources:
 
 
 @dataclass(eq=False)
-class Rule:
+class RuleOnData:
     """One formula of a step with the laws of its masks, for all values of the symbols that are mere factors in it."""
 
     traced: TracedStep
@@ -209,9 +209,9 @@ class RuleCache:
         self.fixed_X, self.response = fixed(problem.X), SparseArray.of(self.sources.response)
         self._tracer = StepTracer(*problem.X.shape)
         self._traced: dict[int, tuple[object, TracedStep]] = {}
-        self._rules: dict[Hashable, list[Rule]] = defaultdict(list)
+        self._rules: dict[Hashable, list[RuleOnData]] = defaultdict(list)
 
-    def rule(self, scheme: ValuedScheme, alpha: Real) -> tuple[Rule, Values]:
+    def rule(self, scheme: ValuedScheme, alpha: Real) -> tuple[RuleOnData, Values]:
         """Return the rule of a scheme, and the values of its symbols."""
         if id(scheme.scheme) not in self._traced:
             self.budget.spend(200 * CALL)
@@ -232,7 +232,7 @@ class RuleCache:
         for rule in alike[-1:]:
             if all(values[symbol] is rule.values[symbol] for symbol in rule.filled_in):
                 return rule, values
-        alike.append(rule := Rule(traced, scheme, values, self))
+        alike.append(rule := RuleOnData(traced, scheme, values, self))
         # Only reading a step shows which values it has to fill in.
         step = rule.step(next(rule.all_batches()))
         if any(

@@ -17,15 +17,14 @@ import numpy as np
 import sympy as sp
 from sympy.utilities.iterables import multiset_partitions
 
+from symbolic.intervals.balls import Real
+from symbolic.intervals.linalg.tensors import IndexedArray, SparseArray, SumIndex
+from symbolic.intervals.work import CALL, WorkBudget
 from symbolic.model import Bernoulli, BernoulliEntries, Law, Multinomial, Normal, Numbers, OneOf, Subset
 from symbolic.model.laws import Entry, Powers
 
-from .balls import Real
-from .tensors import Factor, Index, SparseArray
-from .work import CALL, WorkBudget
-
-Partition = tuple[tuple[int, ...], ...]
-Slot = tuple[Index, Index]
+SetPartition = tuple[tuple[int, ...], ...]
+Slot = tuple[SumIndex, SumIndex]
 """The row and the column of one mask entry in a product."""
 
 _MOMENT = 10 * CALL
@@ -36,16 +35,16 @@ class TiedMoment:
     """A term of a mean: weight * factors, where the two indices of each pair are equal."""
 
     weight: sp.Expr
-    ties: tuple[tuple[Index, Index], ...] = ()
-    factors: tuple[Factor, ...] = ()
+    ties: tuple[tuple[SumIndex, SumIndex], ...] = ()
+    factors: tuple[IndexedArray, ...] = ()
 
 
 @cache
-def _partitions(items: tuple[int, ...]) -> list[Partition]:
+def _partitions(items: tuple[int, ...]) -> list[SetPartition]:
     return [tuple(map(tuple, blocks)) for blocks in multiset_partitions(list(items))]
 
 
-def _moebius(blocks: Partition) -> int:
+def _moebius(blocks: SetPartition) -> int:
     return int((-1) ** (len(blocks) - 1) * math.factorial(len(blocks) - 1))
 
 
@@ -78,7 +77,7 @@ class MaskAverager:
         law, every = self._law, tuple(range(len(slots)))
         is_alike = self.is_alike
         if not (is_alike or law.independent or self._is(OneOf)):
-            yield TiedMoment(sp.S.One, factors=(Factor(self._joint(len(slots)), self._axes(slots)),))
+            yield TiedMoment(sp.S.One, factors=(IndexedArray(self._joint(len(slots)), self._axes(slots)),))
             return
         self._budget.spend(int(sp.bell(len(slots))) * _MOMENT)
         for blocks in [(every,)] if self._is(OneOf) else _partitions(every):
@@ -86,12 +85,14 @@ class MaskAverager:
                 pair for block in blocks for at in block[1:] for pair in zip(slots[block[0]], slots[at], strict=True)
             )
             if not is_alike:
-                cumulants = (Factor(self._cumulants(len(block)), self._axes([slots[block[0]]])) for block in blocks)
+                cumulants = (
+                    IndexedArray(self._cumulants(len(block)), self._axes([slots[block[0]]])) for block in blocks
+                )
                 yield TiedMoment(sp.S.One, ties, tuple(cumulants))
             elif (weight := self._weight(tuple(sorted(map(len, blocks))))) != 0:
                 yield TiedMoment(weight, ties)
 
-    def _axes(self, slots: Sequence[Slot]) -> tuple[Index, ...]:
+    def _axes(self, slots: Sequence[Slot]) -> tuple[SumIndex, ...]:
         return tuple(index for slot in slots for index in slot[: 1 if self._law.diagonal else 2])
 
     def _entries(self) -> Iterator[Entry]:

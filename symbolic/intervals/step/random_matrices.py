@@ -11,21 +11,20 @@ from functools import lru_cache
 import sympy as sp
 from flint import fmpq
 
+from symbolic.intervals.balls import Real
+from symbolic.intervals.linalg.matrices import Reals
+from symbolic.intervals.linalg.tensors import IndexedArray, SparseArray, SumIndex, contracted, joined
+from symbolic.intervals.work import CALL, WorkBudget
 from symbolic.model import NoExactAnswerError
 
-from .balls import Real
-from .matrices import Reals
-from .tensors import Factor, Index, SparseArray, contracted, joined
-from .work import CALL, WorkBudget
-
-MaskEntry = tuple[sp.MatrixSymbol, Index, Index]
+MaskFactor = tuple[sp.MatrixSymbol, SumIndex, SumIndex]
 
 _labels = itertools.count()
 
 
-def new_index(size: int) -> Index:
+def new_index(size: int) -> SumIndex:
     """Return an index that no product has yet."""
-    return Index(next(_labels), int(size))
+    return SumIndex(next(_labels), int(size))
 
 
 @lru_cache(maxsize=4096)
@@ -36,37 +35,37 @@ def monomials(weight: sp.Expr) -> tuple[tuple[sp.Expr, fmpq], ...]:
 
 
 @dataclass(frozen=True)
-class IndexedProduct:
+class MaskedProduct:
     """The matrix whose entry (row, column) is weight * factors * mask entries, summed over all other indices."""
 
     weight: sp.Expr
-    factors: tuple[Factor, ...]
-    masks: tuple[MaskEntry, ...]
-    row: Index
-    column: Index
-    source: Index | None = None
+    factors: tuple[IndexedArray, ...]
+    masks: tuple[MaskFactor, ...]
+    row: SumIndex
+    column: SumIndex
+    source: SumIndex | None = None
     """If it is linear in the vector z that a step acts on, the index of z."""
 
     @property
-    def open_indices(self) -> tuple[Index, ...]:
+    def open_indices(self) -> tuple[SumIndex, ...]:
         return (self.row, self.column) if self.source is None else (self.row, self.column, self.source)
 
-    def renamed(self, names: Mapping[Index, Index]) -> IndexedProduct:
+    def renamed(self, names: Mapping[SumIndex, SumIndex]) -> MaskedProduct:
         """Return it with other indices in place of some."""
 
-        def new(index: Index) -> Index:
+        def new(index: SumIndex) -> SumIndex:
             return names.get(index, index)
 
-        return IndexedProduct(
+        return MaskedProduct(
             self.weight,
-            tuple(Factor(factor.array, tuple(map(new, factor.indices))) for factor in self.factors),
+            tuple(IndexedArray(factor.array, tuple(map(new, factor.indices))) for factor in self.factors),
             tuple((mask, new(i), new(j)) for mask, i, j in self.masks),
             new(self.row),
             new(self.column),
             self.source and new(self.source),
         )
 
-    def copy(self) -> IndexedProduct:
+    def copy(self) -> MaskedProduct:
         """Return it with indices of its own."""
         inner = (
             index
@@ -75,16 +74,16 @@ class IndexedProduct:
         )
         return self.renamed({index: new_index(index.size) for index in {*inner, *self.open_indices}})
 
-    def tied(self, pairs: Iterable[tuple[Index, Index]]) -> IndexedProduct:
+    def tied(self, pairs: Iterable[tuple[SumIndex, SumIndex]]) -> MaskedProduct:
         """Return it with the two indices of each pair made one."""
-        names: dict[Index, Index] = {}
+        names: dict[SumIndex, SumIndex] = {}
         for pair in pairs:
             kept, dropped = (names.get(index, index) for index in pair)
             names = {old: kept if new == dropped else new for old, new in {**names, dropped: kept}.items()}
         return self.renamed(names)
 
 
-RandomMatrix = list[IndexedProduct]
+RandomMatrix = list[MaskedProduct]
 """The sum of these; it is zero if there are none."""
 
 
@@ -92,7 +91,7 @@ def fixed(array: Reals | SparseArray, weight: sp.Expr = sp.S.One) -> RandomMatri
     """Return a matrix that holds no mask. With a third axis it is linear in z."""
     sparse = array if isinstance(array, SparseArray) else SparseArray.of(array)
     indices = tuple(map(new_index, sparse.shape))
-    return [IndexedProduct(weight, (Factor(sparse, indices),), (), *indices)] if len(sparse.values) else []
+    return [MaskedProduct(weight, (IndexedArray(sparse, indices),), (), *indices)] if len(sparse.values) else []
 
 
 def scaled(matrix: RandomMatrix, weight: sp.Expr) -> RandomMatrix:
@@ -143,7 +142,7 @@ class RandomAlgebra:
 
     def _pairs(
         self, left: RandomMatrix, right: RandomMatrix
-    ) -> Iterator[tuple[IndexedProduct, IndexedProduct, IndexedProduct]]:
+    ) -> Iterator[tuple[MaskedProduct, MaskedProduct, MaskedProduct]]:
         self.budget.spend(10 * CALL * len(left) * len(right))
         for one, other in itertools.product(left, [term.copy() for term in right]):
             if one.source and other.source:
@@ -151,13 +150,13 @@ class RandomAlgebra:
                     "Its rule is not affine in the state and the noise, so it has no exact moments."
                 )
             both = one.weight * other.weight, one.factors + other.factors, one.masks + other.masks
-            yield one, other, IndexedProduct(*both, one.row, one.column, one.source or other.source)
+            yield one, other, MaskedProduct(*both, one.row, one.column, one.source or other.source)
 
-    def _tidied(self, terms: Iterable[IndexedProduct]) -> RandomMatrix:
+    def _tidied(self, terms: Iterable[MaskedProduct]) -> RandomMatrix:
         shortened = (self._shortened(term) if term.masks else term for term in terms)
         return self.sum([term for term in shortened if all(len(factor.array.values) for factor in term.factors)])
 
-    def _shortened(self, term: IndexedProduct) -> IndexedProduct:
+    def _shortened(self, term: MaskedProduct) -> MaskedProduct:
         """Return the term with the matrices multiplied that no mask stands between."""
         held = {*term.open_indices, *(index for _, *entry in term.masks for index in entry)}
         for one, other in itertools.combinations(range(len(term.factors)), 2):

@@ -10,13 +10,13 @@ import numpy as np
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symbolic.intervals.balls import ONE, Real, Values, from_sympy, sign
+from symbolic.intervals.linalg import matrices
+from symbolic.intervals.linalg.matrices import Reals
+from symbolic.intervals.linalg.tensors import IndexedArray, SparseArray, contracted, everywhere
 from symbolic.model import Diag, NoExactAnswerError, PrecisionError, PseudoInverse, State, written_out
 
-from . import matrices
-from .balls import ONE, Real, Values, from_sympy, sign
-from .matrices import Reals
-from .random_matrices import IndexedProduct, RandomAlgebra, RandomMatrix, fixed, new_index, scaled, transposed
-from .tensors import Factor, SparseArray, contracted, everywhere
+from .random_matrices import MaskedProduct, RandomAlgebra, RandomMatrix, fixed, new_index, scaled, transposed
 
 
 def selection(places: range, length: int) -> SparseArray:
@@ -34,7 +34,7 @@ def drawn(mask: sp.MatrixSymbol, is_diagonal: bool) -> RandomMatrix:
     """Return a mask."""
     row = new_index(mask.rows)
     column = row if is_diagonal else new_index(mask.cols)
-    return [IndexedProduct(sp.S.One, (), ((mask, row, column),), row, column)]
+    return [MaskedProduct(sp.S.One, (), ((mask, row, column),), row, column)]
 
 
 class RuleReader:
@@ -53,7 +53,7 @@ class RuleReader:
             rows = range(start, start := start + int(part.rows))
             for term in self._algebra.product(transposed(fixed(selection(rows, length))), self(part)):
                 source = term.source or new_index(length)
-                unit = () if term.source else (Factor(SparseArray.ones((length,), np.array([one])), (source,)),)
+                unit = () if term.source else (IndexedArray(SparseArray.ones((length,), np.array([one])), (source,)),)
                 terms.append(replace(term, factors=term.factors + unit, column=source, source=None))
         return self._algebra.sum(terms)
 

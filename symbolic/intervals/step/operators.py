@@ -12,11 +12,12 @@ from typing import Literal
 import numpy as np
 import sympy as sp
 
+from symbolic.intervals.balls import HALF, ONE, Real, Values, from_sympy
+from symbolic.intervals.linalg.tensors import IndexedArray, SparseArray, SumIndex, contracted, everywhere
+from symbolic.intervals.work import CALL, WorkBudget
+
 from .averaging import MaskAverager
-from .balls import HALF, ONE, Real, Values, from_sympy
-from .random_matrices import IndexedProduct, RandomMatrix, monomials, new_index
-from .tensors import Factor, Index, SparseArray, contracted, everywhere
-from .work import CALL, WorkBudget
+from .random_matrices import MaskedProduct, RandomMatrix, monomials, new_index
 
 Order = Literal[1, 2]
 """Which moment is meant: the first or the second."""
@@ -50,7 +51,7 @@ class RandomStep:
         which = new_index(moments.shape[-1])
         for term, columns in self._first if order == 1 else self._second:
             rows = (term.row, term.column)[:order]
-            image = contracted([*term.factors, Factor(moments, (*columns, which))], [*rows, which], self.budget)
+            image = contracted([*term.factors, IndexedArray(moments, (*columns, which))], [*rows, which], self.budget)
             self.budget.spend(2 * len(image.values) * len(monomials(term.weight)))
             image = image if order == 1 else _with_transpose(image)
             for symbols, number in monomials(term.weight):
@@ -58,32 +59,32 @@ class RandomStep:
         return {weight: SparseArray.total(moments.shape, images) for weight, images in parts.items()}
 
     @cached_property
-    def _first(self) -> list[tuple[IndexedProduct, tuple[Index, ...]]]:
+    def _first(self) -> list[tuple[MaskedProduct, tuple[SumIndex, ...]]]:
         terms = (replace(term, weight=chance * term.weight) for chance, matrix in self.branches for term in matrix)
         return [found for term in terms for found in self._averaged(term, (term.column,))]
 
     @cached_property
-    def _second(self) -> list[tuple[IndexedProduct, tuple[Index, ...]]]:
+    def _second(self) -> list[tuple[MaskedProduct, tuple[SumIndex, ...]]]:
         """Terms U with E[M Z M^T] = the sum of U + U^T, each with the two indices of Z."""
-        found: list[tuple[IndexedProduct, tuple[Index, ...]]] = []
+        found: list[tuple[MaskedProduct, tuple[SumIndex, ...]]] = []
         for chance, matrix in self.branches:
             self.budget.spend(10 * CALL * len(matrix) ** 2)
             for left, right in itertools.combinations_with_replacement(matrix, 2):
                 weight, other = chance * left.weight * right.weight / (2 if left is right else 1), right.copy()
-                both = IndexedProduct(
+                both = MaskedProduct(
                     weight, left.factors + other.factors, left.masks + other.masks, left.row, other.row
                 )
                 found += self._averaged(both, (left.column, other.column))
         return found
 
     def _averaged(
-        self, term: IndexedProduct, columns: tuple[Index, ...]
-    ) -> Iterator[tuple[IndexedProduct, tuple[Index, ...]]]:
+        self, term: MaskedProduct, columns: tuple[SumIndex, ...]
+    ) -> Iterator[tuple[MaskedProduct, tuple[SumIndex, ...]]]:
         slots = defaultdict(list)
         for mask, row, column in term.masks:
             slots[mask].append((row, column))
         # This placeholder follows the columns through the renaming.
-        marked = (*term.factors, Factor(SparseArray.of(np.array(ONE)), columns))
+        marked = (*term.factors, IndexedArray(SparseArray.of(np.array(ONE)), columns))
         for parts in itertools.product(*(list(self.laws[mask].terms(entries)) for mask, entries in slots.items())):
             self.budget.spend(10 * CALL)
             factors = (*(factor for part in parts for factor in part.factors), *marked)

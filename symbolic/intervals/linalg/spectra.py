@@ -10,10 +10,10 @@ import numpy as np
 from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq, fmpq_poly
 from scipy.sparse.csgraph import connected_components
 
+from symbolic.intervals import balls
+from symbolic.intervals.balls import ONE, ZERO, DomainError, Real
 from symbolic.model import PrecisionError
 
-from . import balls
-from .balls import ONE, ZERO, DomainError, Real
 from .matrices import (
     Reals,
     diagonal_matrix,

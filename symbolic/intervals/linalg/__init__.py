@@ -1,0 +1,1 @@
+"""Dense and sparse linear algebra on fractions and balls."""
