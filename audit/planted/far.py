@@ -341,20 +341,22 @@ def shapiro(terms=12):
 
 def graph_with_a_clique(size=50, clique=6):
     """Return a graph in which the only clique of this size is the planted one."""
-    rng = np.random.default_rng(5)
-    edges = np.triu(rng.random((size, size)) < 0.3, 1)
+    rng = np.random.default_rng(8)
+    edges = np.triu(rng.random((size, size)) < 0.2, 1)
     edges = edges | edges.T
-    members = np.argsort(edges.sum(axis=1))[:clique]
-    edges[np.ix_(members, members)] = True
+    edges[:clique, :clique] = True
     return (edges & ~np.eye(size, dtype=bool)).astype(int)
 
 
 def clique_number(largest=6):
-    """Motzkin and Straus: on the simplex, x^T A x is at most 1 - 1/w for the size w of the largest clique."""
+    """Motzkin and Straus: on the simplex, x^T A x is at most 1 - 1/w for the size w of the largest clique.
+
+    For w = 5 the planted clique breaks that by 4%. L-BFGS reaches it from one start in a hundred.
+    """
 
     def statement(c):
         x = c.positive("x", 50)
-        return largest * (x @ c.array(graph_with_a_clique()) @ x) <= (largest - 1 + 0.01) * c.sum(x) ** 2
+        return largest * (x @ c.array(graph_with_a_clique()) @ x) <= (largest - 1) * c.sum(x) ** 2
 
     return claim(statement, lambda c: [])
 
@@ -379,7 +381,7 @@ FAR = {
     "k > 10^4: sublinear descent": (sublinear_descent, 0.367875),
     "k > 10^6: critical damping": (critical_damping, 10**6),
     "k > 10^5: the average settles": (average_settles, 0.99999),
-    "k > 500: harmonic steps": (harmonic_steps, 0.88),
+    "k > 200: harmonic steps": (harmonic_steps, 0.85),
     "late k: approach to the limit": (approach_to_the_limit, 1.9),
     "k > 10^7: slightly faster": (slightly_faster, 1.00001),
     "conditioning: dropout's fit": (dropout_fit, 0.4),

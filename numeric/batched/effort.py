@@ -14,7 +14,7 @@ from symbolic.model import Floats, LimitError
 PERTURBATION = 2.0**-48
 """The relative size of a perturbation: about thirty roundings."""
 _TABLE = 2**16
-_CALL, _ENTRY, _MULTIPLICATION, _SMALL_PRODUCT = 1.5, 0.003, 1e-4, 0.08
+_CALL, _ENTRY, _MULTIPLICATION, _SMALL_PRODUCT = 1.0, 0.001, 2.5e-5, 0.07
 
 
 class NotBatchedError(Exception):
@@ -67,7 +67,7 @@ class Effort:
     def decompositions(self, matrices: Floats, cost: float = 1) -> None:
         """Count a decomposition of each matrix. `cost` is 1 for singular values, and less for a solve."""
         short, long = sorted(matrices.shape[-2:])
-        each = 0.4 + 0.08 * short**2 + 0.005 * short * long + 4e-4 * short**2 * long
+        each = 0.4 + 0.055 * short**2 / (1 + short / 64) + 0.003 * short * long + 1.5e-4 * short**2 * long
         self.spend(15, matrices.size, cost * each * math.prod(matrices.shape[:-2]))
 
     def loop(self, counts: Floats, at_once: int = 1) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from symbolic.model import Floats
 
 from .effort import Effort
-from .krylov import MAX_DIMENSION, KrylovBasis
+from .krylov import KrylovBasis
 from .linalg import diagonal_matrix, identity, triangle
 from .long_run import MAX_LIFTED
 from .noise import ErrorMoments
@@ -131,7 +131,7 @@ class Evolution:
         increments = [matrix - _unreached(matrix) for matrix in (basis.matrix, basis.truncated(3))]
         fine, coarse = (powered(matrix, k, Scaled(basis.first, 2), effort) for matrix in self._maps(increments))
         (one_way, other_way), _ = aligned([fine, coarse])
-        validity = np.where(k <= MAX_DIMENSION, 1, basis.validity(one_way[..., 0], other_way[..., 0]))
+        validity = np.where(k < basis.matrix.shape[-1], 1, basis.validity(one_way[..., 0], other_way[..., 0]))
         effort.spend(5, k.size / rows * basis.vectors.size)
         second = np.vecmat(fine.mantissa[..., 0], basis.vectors[:, :, : size * size]) * validity[..., None]
         return Scaled(second.reshape(*second.shape[:-1], size, size), 2, fine.exponent)

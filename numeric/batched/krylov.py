@@ -10,7 +10,7 @@ from symbolic.model import Floats
 
 from .effort import Effort
 
-MAX_DIMENSION = 24
+MAX_DIMENSION, _LEAST_DIMENSION, _ENOUGH_ROWS = 24, 6, 0.6
 _INVARIANT, _CONVERGED = 1e-11, 1e-8
 
 
@@ -18,13 +18,14 @@ class KrylovBasis:
     """An orthonormal basis of the span of a vector and its first images, with the operator in it, for a batch."""
 
     def __init__(self, operator: Callable[[Floats], Floats], start: Floats, images: int, effort: Effort) -> None:
-        most = min(images, MAX_DIMENSION)
+        most = int(min(images, MAX_DIMENSION, max(effort.max_steps, _LEAST_DIMENSION)))
         effort.spend(10, most * start.size)
         self.length = np.linalg.norm(start, axis=-1)
         vectors, matrix = np.zeros((len(start), most + 1, start.shape[-1])), np.zeros((len(start), most + 1, most + 1))
         vectors[:, 0] = start / np.where(self.length > 0, self.length, 1)[:, None]
         self.is_invariant, count = ~(self.length > 0), 1
-        while count <= most and not self.is_invariant.all():
+        # A few rows without structure must not hold up a batch that has it.
+        while count <= most and self.is_invariant.mean() < (1 if count <= _LEAST_DIMENSION else _ENOUGH_ROWS):
             effort.spend(25, 3 * count * start.size)
             image = operator(vectors[:, count - 1])
             for _ in range(2):

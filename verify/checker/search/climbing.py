@@ -54,7 +54,7 @@ class Climb:
             before = evaluator.left
             with np.errstate(all="ignore"):
                 self._advance()
-            evaluator.tally.work += 500 + 0.02 * self._inverse_hessian.size
+            evaluator.tally.work += 500 + 0.006 * self._inverse_hessian.size + 0.2 * self.coordinates.size
             past, cost = past + bool(evaluator.tally.suspects), before - evaluator.left
             self._restart(np.flatnonzero(self._idle >= _PATIENCE)[: len(self._starts) - self._next])
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -50,8 +51,8 @@ OPENING = (
 MAIN = (
     _one(2, 1, 0.6),
     _one(2, 2),
-    _Stage("patterns", ((8, 8, 1), (16, 16, 1), (32, 32, 1.2), (-1, 0, 1.8)), 8),
-    _Stage("patterns", ((16, 2, 0.6), (128, 2, 0.7), (0, 2, 1.2)), 8),
+    _Stage("patterns", ((8, 8, 1), (16, 16, 1), (32, 32, 1.5), (-1, 0, 2.2)), 12),
+    _Stage("patterns", ((16, 2, 0.6), (128, 2, 0.7), (0, 2, 1.0)), 12),
     _one(4, 3, 1.4),
     _Stage("outlier", ((8, 1, 0.5), (64, 1, 0.5), (0, 1, 0.7))),
     _Stage("entries", ((2, 1, 1.5),), 400, False),
@@ -59,7 +60,7 @@ MAIN = (
     _one(3, 2, 1.2, 60),
     _Stage("halves", ((12, 1, 0.4), (64, 1, 0.8), (128, 1, 0.6), (0, 1, 0.5))),
     _one(1, 1, 0.5, 100),
-    _Stage("patterns", ((12, 5, 0.8), (24, 10, 1), (66, 32, 1.2), (0, 0, 1.5)), 8),
+    _Stage("patterns", ((12, 5, 0.8), (24, 10, 1), (66, 32, 1.2), (0, 0, 1.5)), 12),
     _one(3, 3, 1.2),
     _one(2, 3, 0.6),
     _one(6, 4, 1.4),
@@ -67,7 +68,7 @@ MAIN = (
     _one(4, 1, 0.6),
     _Stage("entries", ((2, 2, 3),), 2000, False),
     _one(12, 6, 1.4),
-    _Stage("patterns", ((7, 6, 0.7), (13, 12, 0.8), (49, 48, 1.3)), 8),
+    _Stage("patterns", ((7, 6, 0.7), (13, 12, 0.8), (49, 48, 1.6))),
     _one(4, 2),
     _one(24, 2),
     _one(5, 5, 1.2),
@@ -85,9 +86,14 @@ class SearchPlanner:
         self.tallies: dict[tuple[int, ...], SearchTally] = {}
         """For the seed of each task, what was left out of it in planning."""
 
-    @property
+    @cached_property
     def has_sizes(self) -> bool:
-        return self._chooser is None or bool(self._chooser.names)
+        """Whether the claim has sizes that its hypotheses leave open."""
+        if self._chooser is None:
+            return True
+        rng = np.random.default_rng(0)
+        first, *others = (self._chooser.near(n, d, rng) for n, d in ((1, 1), (40, 2), (30, 30)))
+        return any(other != first for other in others)
 
     def opening(self, work: float) -> Iterator[SearchTask]:
         """Yield short tasks with about this much work in all."""
@@ -101,7 +107,13 @@ class SearchPlanner:
         unit = max(min(work, round_work) / _WEIGHTS[MAIN], _FEWEST_WORK)
         if not self.has_sizes:
             # With one size only, a few long climbs are worth more than many short ones.
-            stages = (_one(1, 1, 4), _Stage("patterns", ((1, 1, 1),)), _one(1, 1, 12, 400), _one(1, 1, 12))
+            stages = (
+                _one(1, 1, 4),
+                _Stage("patterns", ((1, 1, 1),)),
+                _one(1, 1, 3, 400),
+                _one(1, 1, 16),
+                _one(1, 1, 20),
+            )
             return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(stages)))
         return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(MAIN)))
 

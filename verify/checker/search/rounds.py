@@ -17,7 +17,7 @@ from .sizes import Sizes
 from .space import Family, InstanceSpace, SearchPoints
 from .tally import SearchTally
 
-_PROBES, _PROBED_STEPS = 3, 24
+_PROBES, _PROBED_STEPS = (3, 6, 60), 24
 _GROUP = 6
 """How many drawn points share their step size, step and probabilities, and compete for one start."""
 _SAMPLED_SHARE = 0.25
@@ -81,7 +81,13 @@ def _searched(
     is_solved = space.solve_equations(rng, 2 * evaluator.allowance + 1e5)
     if min(space.sizes.get("n", 2), space.sizes.get("d", 2)) > 1:
         tally.solved.add(is_solved)
-    evaluator.scores(points := space.draw(rng, _PROBES))
+    for count in _PROBES:
+        probed = evaluator.scores(points := space.draw(rng, count)).statements
+        if tally.met or count * evaluator.per_row > evaluator.left / 30:
+            break
+    if not tally.met and count == _PROBES[-1] and len(np.unique(probed)) == 1 and space.family != "small":
+        # Nothing leads towards the hypotheses, as with full rank on a wide design.
+        return points[:0]
     tally.overhead = evaluator.overhead
     if evaluator.longest_count < space.max_count:
         _fit_loops(evaluator, task.max_steps, rng)
@@ -99,7 +105,7 @@ def _searched(
     if tally.suspects or share == 1 or not len(starts) or not is_solved or not 0 < space.size <= _MOST_COORDINATES:
         return starts[:_GROUP]
     free = starts.is_free.sum(axis=1).mean()
-    each_step = (free + 2 * CANDIDATES) * evaluator.per_row + 0.02 * space.size**2
+    each_step = (free + 2 * CANDIDATES) * evaluator.per_row + 0.006 * space.size**2
     steps = min(12 + free, evaluator.left / (4 * evaluator.overhead + 1500))
     climbers = int(np.clip((evaluator.left / max(steps, 4) - 2 * evaluator.overhead) / each_step, 1, _MOST_CLIMBERS))
     if each_step * 2 > evaluator.left:

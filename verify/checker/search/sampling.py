@@ -9,15 +9,14 @@ import numpy as np
 
 from numeric.batched.linalg import Flags, Places
 from symbolic.model import Floats
-from verify.checker.evaluation.floats import Assessment, FloatBatch, assess
+from verify.checker.evaluation.floats import Assessment, FloatBatch, FloatReader, assess
 from verify.checker.evaluation.floats.assessment import ClaimTruths
 from verify.checker.evaluation.floats.comparisons import FAR
-from verify.checker.evaluation.floats.structure import is_zero
 from verify.checker.language.terms import Term, subterms
 
-from .arrays import logistic
 from .space import InstanceSpace, SearchPoints
-from .tally import MOST_KEPT, FloatInstance, SearchTally, size_class
+from .tally import MOST_KEPT, FloatInstance, SearchTally
+from .tightness import TightnessRatios
 
 INFEASIBLE = -4.0 * FAR
 LONGEST_BATCH = 60_000
@@ -26,7 +25,7 @@ _RECHECKED, _COPIES = 8, 5
 _NEAR_A_TIE = 1e-7
 _MOST_SPOT_CHECKED = 40
 """The most coordinates of an instance that is evaluated exactly without a suspicion."""
-_ORDINARY_SHARE, _ORDINARY_SPREAD = 0.1, 0.45
+_LEADING = 40
 
 
 @dataclass(frozen=True)
@@ -53,9 +52,7 @@ class PointEvaluator:
         self.overhead, self.per_row, self.longest_count = 0.0, math.inf, math.inf
         statements = space.traced.statements
         self.is_strict: Flags = np.array(list(map(is_strict, statements)))
-        self._has_ratio = np.array(
-            [one.op in ("<", "<=", "<<") and not any(map(is_zero, one.args)) for one in statements]
-        )
+        self._ratios = TightnessRatios(space)
         self._integers = [name for name, domain in space.traced.variables.items() if domain.kind == "integer"]
         self._suspects: list[tuple[float, FloatInstance]] = []
         self._best_tie = -math.inf
@@ -65,7 +62,7 @@ class PointEvaluator:
         """The work that may still be done."""
         return self.allowance - self.tally.work - self.space.work
 
-    def _truths(self, points: SearchPoints, checked: int, copies: int = 1) -> tuple[FloatBatch, ClaimTruths]:
+    def _truths(self, points: SearchPoints, checked: int, copies: int = 1) -> tuple[FloatReader, ClaimTruths]:
         most = max(4 * LONGEST_BATCH, 2 * self.allowance)
         # A batch that is given up has done some of its work.
         self.tally.work += most / 4
@@ -74,7 +71,7 @@ class PointEvaluator:
         self.tally.work += effort.work - most / 4
         self.overhead, self.longest_count = effort.overhead, min(self.longest_count, effort.longest_count)
         self.per_row = effort.arithmetic / effort.rows
-        return reader.batch, truths
+        return reader, truths
 
     def _chunks(self, count: int, rows_each: int) -> list[slice]:
         length = max(4, int(LONGEST_BATCH / rows_each / self.per_row))
@@ -93,12 +90,14 @@ class PointEvaluator:
         return Scores(*(np.hstack(arrays) for arrays in zip(*(vars(part).values() for part in parts), strict=True)))
 
     def _scores(self, points: SearchPoints) -> Scores:
-        batch, truths = self._truths(points, len(points))
+        reader, truths = self._truths(points, len(points))
+        batch, spent = reader.batch, reader.effort.work
         found, statements = truths.assessment, truths.statements
         self.tally.work += 300 + 0.3 * len(points)
         self._count(batch, found, statements.clearly)
         self._keep_notable(points, batch, truths, found)
-        self._measure_tightness(points, batch, truths, found)
+        self._record_tightness(points, batch, self._ratios.of(points, reader, truths.statements, found.holds))
+        self.tally.work += reader.effort.work - spent
         is_compared = found.met & (statements.holds != 0)
         shortfall = np.nansum(np.maximum(truths.hypotheses.score, 0), axis=0)
         unmet = np.where(found.unmet, INFEASIBLE - 1 - shortfall, -np.inf)
@@ -175,44 +174,19 @@ class PointEvaluator:
         if not tally.unresolved and (rows := np.flatnonzero(is_blurred & ~found.holds)).size > len(points) // 200:
             tally.unresolved = [self._instance(batch, row) for row in rows[:MOST_KEPT]]
 
-    def _is_ordinary(self, points: SearchPoints, batch: FloatBatch) -> Flags:
-        """Return the points that are away from the trivial ties: no step, a tiny step size, or p near 0 or 1."""
-        places, variables = self.space.places, self.space.traced.variables
-        steps = batch.values.get("k", np.ones(1))
-        is_ordinary = np.broadcast_to(steps >= 1, len(points)).copy()
-        for name in places.keys() & variables.keys():
-            coordinates = points.coordinates[:, places[name]]
-            if name == "alpha":
-                is_ordinary &= logistic(coordinates[:, 0]) * steps >= _ORDINARY_SHARE
-            elif variables[name].kind == "probability" and not variables[name].axes:
-                is_ordinary &= self.space.is_bounded(name) | (np.abs(batch.values[name] - 0.5) <= _ORDINARY_SPREAD)
-        return is_ordinary
-
-    def _measure_tightness(
-        self, points: SearchPoints, batch: FloatBatch, truths: ClaimTruths, found: Assessment
-    ) -> None:
-        tally, statements = self.tally, truths.statements
-        if not self._has_ratio.any():
-            return
-        is_known = (statements.noise < 1e-5) & (np.abs(statements.score) < FAR - 6) & (statements.score != 0)
-        best = np.where(is_known, np.minimum(statements.score, 0), -np.inf)[self._has_ratio].max(axis=0)
-        ratios = np.where(found.holds & self._is_ordinary(points, batch), np.exp(np.sinh(best)), 0)
+    def _record_tightness(self, points: SearchPoints, batch: FloatBatch, ratios: Floats) -> None:
+        tally, space = self.tally, self.space
         if not ratios.any():
             return
         near_best = np.flatnonzero(ratios >= ratios.max() * (1 - 1e-5))
         row = int(near_best[self._awkwardness(points[near_best]).argmin()])
         if tally.is_tighter(ratios[row]):
             tally.ratio, tally.tightest = float(ratios[row]), self._instance(batch, row)
-            tally.is_on_edge = (
-                self.space.is_bounded("alpha") and points.coordinates[row, self.space.places["alpha"].start] > 4
+            tally.is_on_edge = space.is_bounded("alpha") and bool(
+                points.coordinates[row, space.places["alpha"].start] > 4
             )
+        leading = np.argsort(-ratios)[: min(_LEADING, np.count_nonzero(ratios))]
         for name in self._integers:
             values = batch.values[name]
-            if len(values) == 1:
-                tally.offer_ratio(name, int(values[0]), float(ratios[row]))
-                continue
-            seen = set()
-            for place in np.argsort(-ratios)[: min(40, np.count_nonzero(ratios))].tolist():
-                if (group := size_class(int(values[place]))) not in seen:
-                    seen.add(group)
-                    tally.offer_ratio(name, int(values[place]), float(ratios[place]))
+            for place in [row] if len(values) == 1 else leading[np.unique(values[leading], return_index=True)[1]]:
+                tally.offer_ratio(name, int(values[place % len(values)]), float(ratios[place]))

@@ -22,8 +22,8 @@ from .witnesses import Witness, exactly, examine
 
 WORK_PER_INSTANCE = 1000
 """What one unit of `instances` buys: about a millisecond."""
-OPENING_WORK, ROUND_WORK = 150_000, 3_000_000
-_USUAL_OVERHEAD = 1500
+OPENING_WORK, ROUND_WORK = 120_000, 2_700_000
+_USUAL_OVERHEAD = 3000
 _SUSPECTS, _DOUBTS, _TIES = 4, 3, 6
 """How many of each are examined at most. Past that many suspects, each task has only its first examined."""
 _TASKS_PAST_A_TIE = 8
@@ -67,8 +67,8 @@ class WitnessSearch:
         self._look_closer(equal=2, unresolved=2)
 
     def widen(self, instances: int) -> None:
-        """Spend the budget. A claim that takes long to evaluate once gets up to twice as much, and a quick one less."""
-        weight = float(np.clip(self.tally.overhead / _USUAL_OVERHEAD, 0.7, 2))
+        """Spend the budget. A claim that takes long to evaluate once gets a little more."""
+        weight = float(np.clip(self.tally.overhead / _USUAL_OVERHEAD, 1, 1.7))
         work = instances * WORK_PER_INSTANCE * weight
         round_work = max(ROUND_WORK * weight, work / 4)
         self._run(_limited(self._planner.main(work - self.tally.work, round_work), 1.3 * work), work, self._executor)

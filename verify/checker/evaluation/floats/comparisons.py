@@ -23,7 +23,7 @@ TIE = 1e-6
 """Sides that agree to within their error count as equal if that error is at most this share of them."""
 FAR = 30
 """The size of a score where the sides differ in sign."""
-_LEAST_ERROR = 16 * float(np.finfo(float).eps)
+LEAST_ERROR = 16 * float(np.finfo(float).eps)
 _KNOWN, _DEEPEST = 10, 7
 _KEEP_SIZE = ("norm", "trace", "T", "neg", "abs", "diag", "entries", "min_eigenvalue", "max_eigenvalue")
 
@@ -116,7 +116,7 @@ def _compared(reader: FloatReader, comparison: Term) -> FloatTruth:
         return FloatTruth(score[: batch.count], *(score[checked],) * 3)
     is_exact = all(side.whole for side in comparison.args) & (size[checked] < f.LARGEST_WHOLE) & (exponent is None)
     error = error_of(reader, gap) * (math.sqrt(low.shape[-1]) if op == "<<" else 1)
-    error = np.where(is_exact, 0, error + _LEAST_ERROR * size[checked])
+    error = np.where(is_exact, 0, error + LEAST_ERROR * size[checked])
     sign = np.where(np.abs(excess[checked]) > error, np.sign(excess[checked]), 0)
     is_tie = np.abs(excess[checked]) <= error
     if (is_tie & (error > 0)).any():
@@ -124,7 +124,7 @@ def _compared(reader: FloatReader, comparison: Term) -> FloatTruth:
     clearly, at_tie = (sign if op == "!=" else -sign), (-1 if op in ("<", "!=") else 1)
     holds = np.where(is_tie, at_tie, clearly)
     own, copies = batch.copies_of(score)
-    noise = SAFETY * np.abs(copies - own).max(axis=0) + _LEAST_ERROR
+    noise = SAFETY * np.abs(copies - own).max(axis=0) + LEAST_ERROR
     return FloatTruth(score[: batch.count], holds, np.where(is_exact, holds, clearly), noise)
 
 

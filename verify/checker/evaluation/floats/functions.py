@@ -88,18 +88,20 @@ def is_symmetric(matrices: Floats) -> Flags:
     return np.asarray(~(np.abs(matrices - matrices.mT).max(axis=(-2, -1)) > _SYMMETRIC * scale))
 
 
-def snapped(eigenvalues: Floats) -> Floats:
-    """Return the eigenvalues with zeros for the negligible ones."""
-    return np.where(np.abs(eigenvalues) <= NEGLIGIBLE * np.abs(eigenvalues).max(axis=-1, keepdims=True), 0, eigenvalues)
+def snapped(eigenvalues: Floats, effort: Effort) -> Floats:
+    """Return the eigenvalues with zeros for the negligible ones. Perturbed rows keep what these might have been."""
+    negligible = NEGLIGIBLE * np.abs(eigenvalues).max(axis=-1, keepdims=True)
+    is_perturbed = np.arange(eigenvalues.shape[-2])[:, None] >= effort.first_perturbed
+    return np.where(np.abs(eigenvalues) <= negligible, negligible * (is_perturbed & (eigenvalues != 0)), eigenvalues)
 
 
 def real_eigenvalues(matrices: Floats, effort: Effort) -> tuple[Floats, Flags]:
     """Return the rising eigenvalues, and where some are not real."""
     if is_symmetric(matrices).all():
-        return snapped(linalg.symmetric_eigenvalues(matrices, effort)), np.zeros(1, dtype=bool)
+        return snapped(linalg.symmetric_eigenvalues(matrices, effort), effort), np.zeros(1, dtype=bool)
     values = linalg.eigenvalues(matrices, effort)
     is_complex = np.abs(values.imag).max(axis=-1) > 1e-6 * np.abs(values).max(axis=-1)
-    return snapped(np.sort(values.real, axis=-1)), is_complex
+    return snapped(np.sort(values.real, axis=-1), effort), is_complex
 
 
 def matrix_power(base: Scaled, exponents: Floats, effort: Effort) -> Scaled:

@@ -325,7 +325,7 @@ class FloatReader:
 
     def _through_eigenvalues(self, matrix: Scaled, function: Callable[[Scaled], Scaled], term: Term) -> Scaled:
         values, vectors = linalg.symmetric_eigenvectors(matrix.mantissa, self.effort)
-        mapped = function(Scaled(f.snapped(values), 1, matrix.exponent))
+        mapped = function(Scaled(f.snapped(values, self.effort), 1, matrix.exponent))
         found = mapped.mapped(lambda entries: (vectors * entries[..., None, :]) @ vectors.mT, axes=2)
         reason = "it takes a function of a matrix that is not symmetric"
         return self.missing(found, ~f.is_symmetric(matrix.mantissa), term, reason)
@@ -344,6 +344,12 @@ class FloatReader:
         solver = LeastSquares(entries / outer, self.effort)
         found = matrix.mapped(lambda _: solver.inverse / outer, degree=-1)
         return self.missing(found, ~solver.is_injective, term, "it inverts a singular matrix")
+
+    def _inverse_of_gram(self, factor: Scaled, is_of_columns: bool, term: Term) -> Scaled:
+        """The factor shows the rank up to the square of the condition number at which its Gram matrix does."""
+        solver = LeastSquares(factor.mantissa if is_of_columns else factor.mantissa.mT, self.effort)
+        found = factor.mapped(lambda _: solver.inverse @ solver.inverse.mT, degree=-2)
+        return self.missing(found, ~solver.is_injective & (term.op == "inverse"), term, "it inverts a singular matrix")
 
     def singular_values(self, term: Term) -> Scaled:
         """Return the singular values of a matrix, falling."""
@@ -384,6 +390,8 @@ class FloatReader:
                 return self.singular_values(operand).mapped(lambda values: values[..., 0].copy(), axes=0)
             case "spectral_radius":
                 return self.value(operand).mapped(lambda a: np.abs(linalg.eigenvalues(a, self.effort)).max(axis=-1), 0)
+            case "inverse" | "pseudo_inverse" if (factor := gram_factor(operand)) is not None:
+                return self._inverse_of_gram(self.value(factor), operand.args[1] is factor, term)
             case "inverse":
                 return self._inverse(self.value(operand), term)
             case "pseudo_inverse":

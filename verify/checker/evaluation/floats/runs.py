@@ -156,7 +156,7 @@ def _data(reader: BatchReader, values: RunValues) -> BatchedData:
         start = np.concatenate([start, np.zeros((rows, d, n))], axis=2)
     if values.covariance is not None and values.covariance.any():
         spreads, axes = linalg.symmetric_eigenvectors(values.covariance, reader.effort)
-        start = np.concatenate([start, axes * np.sqrt(np.abs(f.snapped(spreads)))[:, None]], axis=2)
+        start = np.concatenate([start, axes * np.sqrt(np.abs(spreads))[:, None]], axis=2)
         response = np.concatenate([response, np.zeros((rows, n, d))], axis=2)
     return BatchedData(X, response, start)
 
