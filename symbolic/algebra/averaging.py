@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Container, Iterator, Mapping, Set
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeGuard
 
+import numpy as np
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.utilities.iterables import multiset_partitions
@@ -16,6 +18,7 @@ from sympy.utilities.iterables import multiset_partitions
 from symbolic.model import (
     Bernoulli,
     BernoulliEntries,
+    Floats,
     InputError,
     Law,
     LimitError,
@@ -31,7 +34,7 @@ from .evaluation import NoValueError, evaluate
 from .explicit import by_mask_entries, contracted
 from .expressions import is_matrix, read_expressions, sizes_in
 from .normal_form.forms import Form, Summand, check_terms
-from .normal_form.networks import DELTA, Atom, Factor, Network, ones
+from .normal_form.networks import DELTA, ROW, Atom, Factor, Network, is_summed, labels_of, ones, renamed
 from .normal_form.reading import MAX_EXPONENT, Reader
 from .printing.writing import write
 
@@ -41,6 +44,26 @@ MAX_COPIES = 8
 _EXCHANGEABLE = (Bernoulli, BernoulliEntries, Multinomial, Normal, Subset)
 _P = sp.Dummy("p")
 _BY_ENTRIES = (sp.BlockMatrix, sp.KroneckerProduct, sp.MatrixSlice)
+
+
+@dataclass(frozen=True)
+class OnePlace(Law):
+    """A diagonal of any size with a single 1, whose place has the `probabilities`: the terms of a column."""
+
+    size: sp.Expr
+    probabilities: tuple[Summand, ...]
+
+    binary = True
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def moment(self, powers: Mapping[tuple[int, int], int]) -> sp.Expr:
+        raise NoExactAnswerError("At a concrete size, the law of one place is symbolic.OneOf.")
+
+    def sample(self, rng: np.random.Generator, runs: int) -> Floats:
+        raise NoExactAnswerError("At a concrete size, the law of one place is symbolic.OneOf.")
 
 
 def expectation(expression: object, laws: Mapping[sp.MatrixSymbol, Law] | None = None) -> sp.Expr:
@@ -155,11 +178,16 @@ def is_exchangeable(law: Law) -> bool:
     return type(law) in _EXCHANGEABLE and not isinstance(getattr(law, "p", None), Numbers)
 
 
+def has_formula(law: Law) -> bool:
+    """Return whether a law has expectations for every size."""
+    return isinstance(law, OnePlace) or is_exchangeable(law)
+
+
 def averaged(form: Form, *, concrete: bool = False) -> Form:
     """Return the expectation of a form over its random atoms. A `concrete` one may hold `_probabilities`."""
     counts = [Counter(atom for atom, _ in network if atom.law) for network, _ in form]
     for atom, copies in (pair for count in counts for pair in count.items()):
-        if atom.law and not (is_exchangeable(atom.law) or (concrete and _has_listed_probabilities(atom.law))):
+        if atom.law and not (has_formula(atom.law) or (concrete and _has_listed_probabilities(atom.law))):
             raise NoExactAnswerError(
                 f"The law {type(atom.law).__name__} of {atom.matrix} has no formula for every size, because it does "
                 "not draw all entries alike and afresh. Use symbolic.moments on a concrete design."
@@ -170,14 +198,15 @@ def averaged(form: Form, *, concrete: bool = False) -> Form:
                 "numeric.estimate, or symbolic.moments for many steps of a scheme."
             )
     check_terms(sum(math.prod(int(sp.bell(copies)) for copies in count.values()) for count in counts))
-    return Form((factors, weight * part) for network, weight in form for factors, part in _averaged(network))
+    return Form((factors, weight * part) for network, weight in form for factors, part in network_mean(network))
 
 
-def _averaged(network: Network) -> Iterator[Summand]:
+def network_mean(network: Network, only: Container[Atom] | None = None) -> Iterator[Summand]:
+    """Yield terms that sum to the expectation of a network over its random atoms, or over those in `only`."""
     copies: dict[Atom, list[tuple[str, ...]]] = {}
     fixed: list[Factor] = []
     for atom, labels in network:
-        if atom.law:
+        if atom.law and (only is None or atom in only):
             copies.setdefault(atom, []).append(labels)
             fixed += [(ones(size), (label,)) for size, label in zip(atom.sizes, labels, strict=True)]
         else:
@@ -188,6 +217,13 @@ def _averaged(network: Network) -> Iterator[Summand]:
 
 def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Summand]:
     """Yield, for each set partition of the copies, the deltas that tie each block together, and its weight."""
+    if isinstance(law, OnePlace):
+        # Only one entry is not zero, so all copies are that entry.
+        deltas = tuple((DELTA, pair) for place in places[1:] for pair in zip(places[0], place, strict=True))
+        for network, weight in law.probabilities:
+            own = {label: f"{label} of {atom.matrix}" for label in labels_of(network) if is_summed(label)}
+            yield (*deltas, *renamed(network, own | dict(zip([ROW], places[0], strict=False)))), weight
+        return
     for blocks in multiset_partitions(len(places)):
         pairs = (pair for first, *rest in blocks for at in rest for pair in zip(places[first], places[at], strict=True))
         deltas = tuple((DELTA, pair) for pair in pairs)

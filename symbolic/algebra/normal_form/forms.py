@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Self
 
 import sympy as sp
 
@@ -25,22 +26,30 @@ class Form:
             if len(factors) > MAX_FACTORS:
                 raise LimitError(f"A product has more than {MAX_FACTORS} matrices. Give a part of it a MatrixSymbol.")
             multiplier, network = canonical(factors)
-            collected.setdefault(network, []).append(multiplier * coefficient)
-        sums = {network: sp.Add(*parts) for network, parts in collected.items()}
+            collected.setdefault(network, []).append(self._weight(multiplier, coefficient))
+        sums = {network: self._total(parts) for network, parts in collected.items()}
         self.terms = {network: coefficient for network, coefficient in sums.items() if coefficient != 0}
 
+    @staticmethod
+    def _weight(multiplier: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
+        return multiplier * coefficient
+
+    @staticmethod
+    def _total(parts: list[sp.Expr]) -> sp.Expr:
+        return sp.Add(*parts)
+
     @classmethod
-    def constant(cls, value: sp.Expr) -> Form:
+    def constant(cls, value: sp.Expr) -> Self:
         """Return the scalar, or the matrix that has it in every entry."""
         return cls([((), sp.sympify(value))])
 
     @classmethod
-    def identity(cls, size: sp.Expr) -> Form:
+    def identity(cls, size: sp.Expr) -> Self:
         """Return the identity matrix."""
         return cls([(() if size == 1 else ((DELTA, (ROW, COLUMN)),), sp.S.One)])
 
     @classmethod
-    def of(cls, atom: Atom) -> Form:
+    def of(cls, atom: Atom) -> Self:
         """Return the matrix that an atom stands for."""
         labels = [label for label, size in zip((ROW, COLUMN), atom.matrix.shape, strict=True) if size != 1]
         if atom.diagonal and labels:
@@ -53,42 +62,42 @@ class Form:
     def __bool__(self) -> bool:
         return bool(self.terms)
 
-    def __add__(self, other: Form) -> Form:
-        return Form([*self, *other])
+    def __add__(self, other: Form) -> Self:
+        return type(self)([*self, *other])
 
-    def __sub__(self, other: Form) -> Form:
-        return self + other.scaled(sp.S.NegativeOne)
+    def __sub__(self, other: Form) -> Self:
+        return self + type(self)((network, -coefficient) for network, coefficient in other)
 
-    def __mul__(self, other: Form) -> Form:
+    def __mul__(self, other: Form) -> Self:
         """Multiply entry by entry."""
-        return Form(_products(self, other))
+        return type(self)(_products(self, other))
 
-    def scaled(self, scalar: sp.Expr) -> Form:
+    def scaled(self, scalar: sp.Expr) -> Self:
         """Return the form times a scalar."""
-        return Form((network, scalar * coefficient) for network, coefficient in self)
+        return type(self)((network, scalar * coefficient) for network, coefficient in self)
 
-    def renamed(self, names: Mapping[str, str]) -> Form:
+    def renamed(self, names: Mapping[str, str]) -> Self:
         """Return the form with labels replaced that are not summed."""
-        return Form((renamed(network, names), coefficient) for network, coefficient in self)
+        return type(self)((renamed(network, names), coefficient) for network, coefficient in self)
 
-    def transposed(self) -> Form:
+    def transposed(self) -> Self:
         """Return the transpose."""
         return self.renamed({ROW: COLUMN, COLUMN: ROW})
 
-    def summed(self, label: str, size: sp.Expr) -> Form:
+    def summed(self, label: str, size: sp.Expr) -> Self:
         """Return the sum over the `size` values of a label."""
-        return Form(_summed(self, label, size))
+        return type(self)(_summed(self, label, size))
 
-    def times(self, other: Form, inner: sp.Expr) -> Form:
+    def times(self, other: Form, inner: sp.Expr) -> Self:
         """Return the matrix product with a matrix of `inner` rows."""
         left = [(renamed(network, {COLUMN: "inner"}), coefficient) for network, coefficient in self]
         right = [(renamed(network, {ROW: "inner"}), coefficient) for network, coefficient in other]
-        return Form(_summed(_products(left, right), "inner", inner))
+        return type(self)(_summed(_products(left, right), "inner", inner))
 
-    def simplified(self) -> Form:
+    def simplified(self) -> Self:
         """Return the form with each coefficient as one fraction in lowest terms, so that zeros drop out."""
         lowest = {coefficient: _lowest_terms(coefficient) for coefficient in set(self.terms.values())}
-        return Form((network, lowest[coefficient]) for network, coefficient in self)
+        return type(self)((network, lowest[coefficient]) for network, coefficient in self)
 
 
 def check_terms(count: int) -> None:

@@ -9,6 +9,7 @@ import sympy as sp
 
 from .forms import Form, Summand
 from .networks import COLUMN, DELTA, ROW, Factor, Network, apart, is_summed, labels_of, ones, renamed
+from .rewriting import occurrences
 
 
 @dataclass(frozen=True)
@@ -40,47 +41,15 @@ class Inverted:
         atom, labels = inverse
         if atom.diagonal:
             ends = dict.fromkeys((ROW, COLUMN), labels[0]) if labels else {}
-            for _, remaining in _occurrences(pattern, others, ends, labels):
+            for _, remaining in occurrences(pattern, others, ends, labels):
                 yield ends, remaining, ()
             return
         for joint, far in (labels, labels[::-1]) if atom.symmetric else (labels,):
             for near, loose, shared, end in ((COLUMN, ROW, joint, far), (ROW, COLUMN, far, joint)):
-                for found, remaining in _occurrences(pattern, others, {near: shared}, labels):
+                for found, remaining in occurrences(pattern, others, {near: shared}, labels):
                     if (
                         loose in found
                         and is_summed(shared)
                         and shared not in (*labels_of(remaining), found[loose], end)
                     ):
                         yield {near: shared, loose: found[loose]}, remaining, ((DELTA, (found[loose], end)),)
-
-
-def _occurrences(
-    pattern: Network, factors: Network, known: dict[str, str], outside: tuple[str, ...]
-) -> Iterator[tuple[dict[str, str], Network]]:
-    """Yield the matches in which the pattern's summed labels are summed, distinct and used by nothing else."""
-    for found, remaining in _matches(pattern, factors, known):
-        inner = [image for label, image in found.items() if is_summed(label)]
-        elsewhere = {
-            *labels_of(remaining),
-            *outside,
-            *(image for label, image in found.items() if not is_summed(label)),
-        }
-        if len(set(inner)) == len(inner) and all(map(is_summed, inner)) and elsewhere.isdisjoint(inner):
-            yield found, remaining
-
-
-def _matches(pattern: Network, factors: Network, known: dict[str, str]) -> Iterator[tuple[dict[str, str], Network]]:
-    """Yield each way to find the pattern among the factors: what its labels become, and the factors left over."""
-    if not pattern:
-        yield known, factors
-        return
-    # Factors next to known labels go first, since they leave few choices.
-    at = max(range(len(pattern)), key=lambda index: sum(label in known for label in pattern[index][1]))
-    (atom, wanted), later = pattern[at], pattern[:at] + pattern[at + 1 :]
-    for position, (candidate, labels) in enumerate(factors):
-        if candidate != atom:
-            continue
-        for images in (labels, labels[::-1]) if atom.symmetric and len(labels) == 2 else (labels,):
-            found = known | {label: label for label in wanted if not is_summed(label) and label not in (ROW, COLUMN)}
-            if all(found.setdefault(label, image) == image for label, image in zip(wanted, images, strict=True)):
-                yield from _matches(later, factors[:position] + factors[position + 1 :], found)

@@ -13,7 +13,7 @@ from typing import Any
 
 import sympy as sp
 
-from symbolic.model import Law
+from symbolic.model import Law, settings_key
 
 ROW, COLUMN = "row", "second"
 """The labels of a matrix's own entry. ROW sorts first, so it is the one that stays in a diagonal matrix."""
@@ -48,7 +48,7 @@ class Atom(str):
         binary: bool = False,
         law: Law | None = None,
     ) -> Atom:
-        parameters = sp.srepr(vars(law)) if law else ""
+        parameters = repr(settings_key(law)) if law else ""
         name = f"{sp.srepr(matrix)} {diagonal:d}{symmetric:d}{binary:d} {type(law)} {parameters}"
         atom = super().__new__(cls, name)
         atom.matrix, atom.diagonal, atom.symmetric, atom.binary, atom.law = matrix, diagonal, symmetric, binary, law

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import TypeVar
 
 import sympy as sp
 
 from .forms import Form, Summand
 from .networks import COLUMN, DELTA, ROW, Factor, Network, apart, ones, renamed
 
+SomeForm = TypeVar("SomeForm", bound=Form)
 VectorMoments = Mapping[tuple[sp.MatrixSymbol, ...], Form]
 """E[u] under the key (u,), and E[u vᵀ] under (u, v) or, transposed, under (v, u)."""
 
@@ -26,9 +28,9 @@ def without(form: Form, columns: Collection[sp.MatrixSymbol]) -> Form:
     return Form(term for term in form if not any(atom.matrix in columns for atom, _ in term[0]))
 
 
-def jacobian(form: Form, column: sp.MatrixSymbol) -> Form:
+def jacobian(form: SomeForm, column: sp.MatrixSymbol) -> SomeForm:
     """Return the derivative of a polynomial column or scalar, with one column for each entry of `column`."""
-    return Form(
+    return type(form)(
         ((*network[:at], *network[at + 1 :], *_ranges([factor]), *((DELTA, (i, COLUMN)) for i in factor[1])), weight)
         for network, weight in form
         for at, factor in enumerate(network)

@@ -38,7 +38,7 @@ def write(form: Form, like: sp.Expr) -> sp.Expr:
     sizes = sp.Tuple(*sizes_in(like, *matrices)).free_symbols
     factored = {weight: _factored(weight, sizes) for weight in set(simplified.terms.values())}
     ordered = sorted(simplified, key=lambda term: _plainness(term[0]))
-    terms = [(factored[weight], *_written(network, shape_of(like))) for network, weight in ordered]
+    terms = [(factored[weight], *write_network(network, shape_of(like))) for network, weight in ordered]
     if not is_matrix(like):
         return sp.Add(*(sp.Mul(weight, *map(_as_scalar, [*parts, matrix])) for weight, parts, matrix in terms))
     scaled = [scale(sp.Mul(weight, *map(_as_scalar, parts)), matrix) for weight, parts, matrix in terms]
@@ -71,7 +71,7 @@ def _as_scalar(part: sp.Expr) -> sp.Expr:
     return sp.Trace(part) if is_matrix(part) else part
 
 
-def _written(network: Network, shape: Shape) -> tuple[list[sp.Expr], sp.MatrixExpr]:
+def write_network(network: Network, shape: Shape) -> tuple[list[sp.Expr], sp.MatrixExpr]:
     """Return a network as its scalar factors, some of them 1-by-1 matrices, and one matrix."""
     scalars: list[sp.Expr] = []
     open_factors: list[Factor] = []

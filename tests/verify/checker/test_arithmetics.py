@@ -6,12 +6,12 @@ import pytest
 from flint import arb, ctx, fmpq
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from verify.checker.evaluation.approximate import Approximate
 
 from symbolic import Dropout
 from tests.enumeration import random_instance
 from verify import Claim
 from verify.checker.evaluation import balls
-from verify.checker.evaluation.approximate import Approximate
 from verify.checker.evaluation.floats import FloatArithmetic
 from verify.checker.evaluation.outcome import certify, evaluate
 

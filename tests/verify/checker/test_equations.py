@@ -4,11 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from verify.checker.search.repairs import orthonormal_rows
 
 from symbolic import GradientDescent, Minibatch
 from verify import Claim, check
 from verify.checker.evaluation.outcome import certify
-from verify.checker.search.repairs import orthonormal_rows
 
 
 def is_diagonal(c, A):

@@ -2,14 +2,14 @@
 
 import pytest
 import sympy as sp
+from verify.checker.proving.identities import prove, prove_small
+from verify.checker.proving.induction import SymbolicMoments
 
 from symbolic import GradientDescent, Minibatch, WeightDecay
 from symbolic.algebra.evaluation import evaluate
 from symbolic.model import LinearModel, RandomStart
 from tests.enumeration import enumerate_moments
 from verify import Claim
-from verify.checker.proving.identities import prove, prove_small
-from verify.checker.proving.induction import SymbolicMoments
 
 RIDGE = WeightDecay(GradientDescent(), 2)
 

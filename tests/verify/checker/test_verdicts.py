@@ -6,15 +6,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from verify.checker.search.witness import replayed
 
 from symbolic import FixedBatch, GradientDescent, Minibatch, Momentum
 from tests.enumeration import DropConnect
 from verify import Claim, ClaimError, assert_holds, check
 from verify.checker import verdicts
-from verify.checker.evaluation.outcome import certify
 from verify.checker.evaluation.instance import Instance
+from verify.checker.evaluation.outcome import certify
 from verify.checker.proving import identities as proofs
-from verify.checker.search.witness import replayed
 
 BUDGET = 150
 

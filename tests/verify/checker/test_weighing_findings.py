@@ -5,15 +5,15 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
+from verify.checker.search.witness import replayed
 
 from symbolic.model import InputError, LimitError
 from verify import Claim, check
 from verify.checker import verdicts
 from verify.checker.evaluation.floats import FloatArithmetic
-from verify.checker.evaluation.outcome import evaluate
 from verify.checker.evaluation.instance import Instance
+from verify.checker.evaluation.outcome import evaluate
 from verify.checker.search.climbing import SearchTally
-from verify.checker.search.witness import replayed
 
 HALF = Claim("Half", statement=lambda c: c.p <= 0.5)
 

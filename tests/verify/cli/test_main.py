@@ -58,7 +58,9 @@ def test_all_writes_results_in_the_stated_format(here, monkeypatch, capsys):
 
 
 def test_list_loads_no_engine():
-    code = "import sys, verify.cli.main as cli; cli.main(['list']); sys.exit(bool({'numpy', 'sympy'} & set(sys.modules)))"
+    code = (
+        "import sys, verify.cli.main as cli; cli.main(['list']); sys.exit(bool({'numpy', 'sympy'} & set(sys.modules)))"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=False).returncode == 0
 
 

@@ -77,7 +77,7 @@ def _escaped(text: str) -> str:
 class Notation:
     """Prints the terms of one claim, with its names and with primes that tell its runs apart."""
 
-    def __init__(self, claim: TracedClaim) -> None:
+    def __init__(self, claim: TracedClaim, printer: type[TermPrinter] = TermPrinter) -> None:
         terms = subterms([*claim.statements, *claim.hypotheses])
         followed = {term.args[0] for term in terms if term.args and term.args[0].op == "run" and term.op != "target"}
         self.runs: list[Term] = []
@@ -87,7 +87,8 @@ class Notation:
             alike = [known for known in self.runs if run not in followed and _but_step(known) == _but_step(run)]
             self.runs += [] if alike else [run]
             primes[run] = self.runs.index(alike[0] if alike else run)
-        self._printers = [TermPrinter(style, claim.names, primes) for style in (UnicodeStyle(), LaTeX())]
+        self.names = dict(claim.names)
+        self._printers = [printer(style, self.names, primes) for style in (UnicodeStyle(), LaTeX())]
 
     def __call__(self, term: Term) -> Shown:
         return self.spelt(lambda printer: printer.show(term))

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from fractions import Fraction
+from itertools import groupby
 
 import sympy as sp
 
 from symbolic.algebra.printing.styles import ATOM, POWER, PRODUCT, SUM, LaTeX, Printed, UnicodeStyle, held
-from symbolic.model import Numbers, Scheme
+from symbolic.model import Averaged, Numbers, Scheme
 
 from .domains import START_FACTOR, whole_sum
 from .templates import SchemeTemplate
@@ -28,7 +29,8 @@ _SIGNS = {
     "and": ("and", r"\text{ and }"), "or": ("or", r"\text{ or }"), "not": ("not", r"\text{not }"),
     "iff": ("⟺", r"\iff"), "implies": ("⟹", r"\implies"), "hadamard": ("⊙", r"\odot"), "kronecker": ("⊗", r"\otimes"),
     "%": ("mod", r"\bmod"), "times": ("·", r"\cdot"), "dots": ("⋯", r"\cdots"), "infinity": ("∞", r"\infty"),
-    "ellipsis": ("…", r"\ldots"), "in": ("∈", r"\in"), "star": ("*", r"\ast"), "to": ("↦", r"\mapsto"),
+    "succ": ("≻", r"\succ"), "ellipsis": ("…", r"\ldots"),
+    "in": ("∈", r"\in"), "star": ("*", r"\ast"), "to": ("↦", r"\mapsto"),
 }  # fmt: skip
 _FENCES = {
     "abs": ("|", "|", "|", "|"),
@@ -171,7 +173,9 @@ class TermPrinter:
         return " ".join(parts), SUM
 
     def _product(self, term: Term) -> Printed:
-        factors = self._factors(term)
+        return self._side_by_side(self._factors(term))
+
+    def _side_by_side(self, factors: list[tuple[Term, bool]]) -> Printed:
         shown: list[str] = []
         for at, (factor, is_row) in enumerate(factors):
             before = factors[at - 1][0] if at else ZERO
@@ -184,6 +188,22 @@ class TermPrinter:
             else:
                 text = self.show(factor, PRODUCT if factor.op not in ("*", "@") or factor in self._names else POWER)
                 shown.append(f"{self.sign('times')} {text}" if at and text[0].isdigit() else text)
+        norms = {
+            self.show(factor) for factor, _ in factors if factor.op in ("norm", "abs") and factor not in self._names
+        }
+        # Equal norms, and equal Gram matrices that stand together, are written as a power.
+        if not any(factor.shape for factor, _ in factors):
+            shown = sorted(shown, key=shown.index)
+        runs = ((text, len(list(same))) for text, same in groupby(shown))
+        shown = [
+            part
+            for text, count in runs
+            for part in (
+                [self.style.power(text, str(count))]
+                if count > 1 and text in (*norms, self.style.gram)
+                else [text] * count
+            )
+        ]
         if len(shown) == 1:
             return shown[0], ATOM if shown[0] == self.style.gram else POWER
         return self.style.product(shown), PRODUCT
@@ -260,7 +280,7 @@ class TermPrinter:
             case "bound", _:
                 assert isinstance(term.data, int)
                 letters = ("i", "j", "l", "m") if term.whole else ("z", "w") if len(term.shape) < 2 else ("D", "W")
-                round_, place = divmod(term.data - 1, len(letters))
+                round_, place = divmod(term.data - 1 if term.data else 1, len(letters))
                 return style.name(letters[place]) + "'" * round_, ATOM
             case "draw", (step,):
                 return style.subscript(style.name(term.name), self._index(step)), ATOM
@@ -338,10 +358,11 @@ class TermPrinter:
             if any((known.X, known.scheme) == term.args for known in own):
                 return star, POWER
             return self._call(star, *(rest if run.op == "variable" and run.name == "X" else [*rest, run])), POWER
-        place = self._runs.get(run, 0)
+        place, scheme = self._runs.get(run, 0), RunArguments.of(run).scheme
+        is_averaged = scheme.op == "scheme" and isinstance(SchemeTemplate.of(scheme).scheme, Averaged)
 
         def marked(letter: str, below: str = "") -> str:
-            name = style.name(letter) + self.primes(place)
+            name = style.name(letter + "bar" * (is_averaged and letter != "betahat")) + self.primes(place)
             return style.subscript(name, below) if below else name
 
         at = self._index(rest[0]) if rest and rest[0].whole else ""

@@ -50,13 +50,18 @@ Moment = Literal[
     "target", "target_covariance", "mean", "second_moment", "cross_moment", "covariance", "expected_norm",
     "fixed_point", "limit", "scaled_limit", "operator",
 ]  # fmt: skip
+ProofOperation = Literal[
+    "column", "group", "named", "eigenvector", "infinity", "random", "gram", "drift", "transfer", "mask",
+    "has_value", "regular", "stable",
+]  # fmt: skip
+"""What only proofs use: see `verify.checker.proving.kernel.syntax`."""
 Operation = Literal[
     "number", "rounded", "variable", "draw", "bound", "identity", "zero",
     "+", "-", "neg", "*", "/", "@", "T", "//", "%", "floor", "ceil", "abs", "power", "sqrt", "exp", "log",
     "norm", "trace", "inverse", "pseudo_inverse", "diag", "outer", "hadamard", "kronecker",
     "min_eigenvalue", "max_eigenvalue", "eigenvalues", "spectral_radius", "min", "max",
     "array", "stack", "entries", "range", "sum", "min_over", "max_over", "expect", "iterate",
-    "scheme", "schedule", "steps", "run", "threshold", Moment, Comparator, Connective,
+    "scheme", "schedule", "steps", "run", "threshold", Moment, Comparator, Connective, ProofOperation,
 ]  # fmt: skip
 COMPARATORS: tuple[Comparator, ...] = get_args(Comparator)
 CONNECTIVES: tuple[Connective, ...] = get_args(Connective)
