@@ -3,6 +3,9 @@ from .analysis import check_trainer as check_trainer
 from .checker.language.claim import Claim as Claim
 from .checker.language.context import Context as Context
 from .checker.language.errors import ClaimError as ClaimError
+from .checker.proving.kernel.proofs import ProofError as ProofError
+from .checker.proving.proof import Proof as Proof
+from .checker.proving.prover import replay as replay
 from .checker.search.ranges import SearchRanges as SearchRanges
 from .checker.verdicts import Verdict as Verdict
 from .checker.verdicts import assert_holds as assert_holds

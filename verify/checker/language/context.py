@@ -199,11 +199,7 @@ class Context(MomentsOf):
         design = self._shaped(self.X if X is None else X, "X", 2)
         response = self._shaped((self.beta_star if is_noisy else self.y) if y is None else y, "y", 1)
         start = self._shaped(self.beta0 if beta0 is None else beta0, "beta0", 1)
-        for name, vector, axis in (("beta_star" if is_noisy else "y", response, int(is_noisy)), ("beta0", start, 1)):
-            if not self._recorder.same_shape(vector.term.shape, design.term.shape[axis : axis + 1]):
-                raise ClaimError(
-                    f"{name} is {vector.described}, but X is {design.described}. Give c.moments its {name}."
-                )
+        given = (("beta_star" if is_noisy else "y", response, int(is_noisy)), ("beta0", start, 1))
         arguments = RunArguments(
             design.term,
             response.term,
@@ -213,7 +209,7 @@ class Context(MomentsOf):
             sigma=self._shaped(1 if sigma is None else sigma, "sigma", 0).term if is_noisy else None,
             start_covariance=self.start_covariance.term if self._setting.random_start and beta0 is None else None,
         )
-        return Run(self._recorder, RunDescription(arguments, scheme_at, alpha_at))
+        return Run(self._recorder, RunDescription(arguments, given, scheme_at, alpha_at))
 
     def _rule(self, scheme: SchemeArgument | None) -> tuple[Term, Callable[[int], Term] | None]:
         own = self._setting.scheme

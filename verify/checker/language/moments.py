@@ -19,6 +19,8 @@ class RunDescription:
     """The arguments of a run. A schedule that branches on k is no single term, so it is listed step by step."""
 
     arguments: RunArguments
+    vectors: tuple[tuple[str, Value, int], ...]
+    """The response and the start by name, each with the axis of X that it must fit."""
     scheme_at: Callable[[int], Term] | None = None
     alpha_at: Callable[[int], Term] | None = None
 
@@ -31,6 +33,13 @@ class MomentsOf(Functions):
 
     def _run(self, name: Moment | None, steps: Term = ONE) -> RunArguments:
         run = self._described(name)
+        design = Value(self._recorder, run.arguments.X)
+        # A threshold needs neither, so it may be asked of a design that they do not fit.
+        for role, vector, axis in run.vectors if name else ():
+            if not self._recorder.same_shape(vector.term.shape, design.term.shape[axis : axis + 1]):
+                raise ClaimError(
+                    f"{role} is {vector.described}, but X is {design.described}. Give c.moments its {role}."
+                )
         listed = {
             part: Term("steps", tuple(at(k) for k in self._unrolled(steps) or [0]))
             for part, at in (("scheme", run.scheme_at), ("alpha", run.alpha_at))

@@ -95,11 +95,13 @@ class Term:
         data: Hashable = None,
         whole: bool = False,
     ) -> Term:
-        key = (op, args, shape, data, whole)
+        fields = (op, args, shape, data, whole)
+        # Fractions can no longer be compared while the interpreter shuts down, which is when the table empties.
+        key = (op, data.as_integer_ratio(), whole) if isinstance(data, Fraction) else fields
         with _LOCK:
             if (term := _TERMS.get(key)) is None:
                 term = _TERMS[key] = super().__new__(cls)
-                for name, value in zip(("op", "args", "shape", "data", "whole"), key, strict=True):
+                for name, value in zip(("op", "args", "shape", "data", "whole"), fields, strict=True):
                     object.__setattr__(term, name, value)
                 object.__setattr__(term, "free", _free(term))
         return term

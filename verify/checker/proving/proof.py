@@ -79,7 +79,8 @@ class Proof(Sequence[ProofStep]):
             yield f"{margin}{step.words.text}{f' {step.formula.text}' if step.formula and is_inline else ''}"
             yield from [f"{margin}{_INDENT * 2}{step.formula.text}"] if step.formula and not is_inline else []
             for place, (term, reason) in enumerate(step.summands):
-                yield f"{margin}{_INDENT * 3}{'+' if place else ' '} {term.text}{f'    [{reason.text}]' if reason.text else ''}"
+                sign, why = "+" if place else " ", reason.text and f"    [{reason.text}]"
+                yield f"{margin}{_INDENT * 3}{sign} {term.text}{why}"
 
     @property
     def text(self) -> str:

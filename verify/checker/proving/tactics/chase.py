@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 from flint import fmpq
 
@@ -299,17 +299,33 @@ class Chase:
                         and self.packing.is_nonnegative(multiplier)
                     ):
                         subtract = (weight > 0) != is_positive
-                        for ratio in ratios:
-                            parts = (
-                                ({2 * a: ratio**2}, uu),
-                                ({a + b: 2 * ratio * (-1) ** subtract}, uv),
-                                ({2 * b: fmpq(1)}, vv),
-                            )
+                        for ratio, (first, second) in product(ratios, self._coefficients(a, b)):
+                            left = {key: part * ratio for key, part in first[1].items()}
+                            right = {key: part * (-1) ** subtract for key, part in second[1].items()}
                             terms: Packed = {}
-                            for factor, value in parts:
-                                for key, part in _product(factor, value).items():
+                            for x, y, value in (
+                                (left, left, uu),
+                                (left, right, uv),
+                                (right, left, uv),
+                                (right, right, vv),
+                            ):
+                                for key, part in _product(_product(x, y), value).items():
                                     terms[key] = terms.get(key, 0) + part
-                            yield multiplier, (), Square(crossing, a, b, ratio, subtract), terms, False
+                            yield multiplier, (), Square(crossing, first[0], second[0], ratio, subtract), terms, False
+
+    def _coefficients(self, a: int, b: int) -> list[tuple[tuple[int, Packed], tuple[int, Packed]]]:
+        """Return a and b as monomials and as polynomials, also with 1 = p + (1 − p) in place of each 1 − p."""
+        packing = self.packing
+
+        def whole(monomial: int) -> tuple[int, Packed]:
+            exponents, terms = packing.exponents(monomial), {0: fmpq(1)}
+            for pair in packing.pairs:
+                for _ in range(exponents.pop(pair[1], 0)):
+                    terms = _product(terms, {packing.units[unknown]: fmpq(1) for unknown in pair})
+            return packing.monomial(exponents), _product(terms, {packing.monomial(exponents): fmpq(1)})
+
+        plain, filled = ((a, {a: fmpq(1)}), (b, {b: fmpq(1)})), (whole(a), whole(b))
+        return [plain] if filled == plain else [filled, plain]
 
     def _shifts(
         self, monomial: int, rest: int, uu: Packed, vv: Packed, is_plain: bool

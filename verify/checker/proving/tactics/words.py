@@ -219,6 +219,8 @@ class Words:
                 ):
                     continue
                 size = s.identity(turned[0].shape[0])
+                if turned == self.mirrored(turned) and size.shape[0] not in (ONE, s.SAMPLES):
+                    yield size, None, s.applied("diag", s.product(*turned))
                 for start in range(len(turned)):
                     for stop in range(start, min(start + 3, len(turned))):
                         left, core, right = self.mirrored(turned[:start]), turned[start:stop], turned[stop:]
