@@ -7,6 +7,8 @@ from .checker.proving.kernel.proofs import ProofError as ProofError
 from .checker.proving.proof import Proof as Proof
 from .checker.proving.prover import replay as replay
 from .checker.search.ranges import SearchRanges as SearchRanges
+from .checker.sharpening import BestConstant as BestConstant
+from .checker.sharpening import sharpen as sharpen
 from .checker.verdicts import Verdict as Verdict
 from .checker.verdicts import assert_holds as assert_holds
 from .checker.verdicts import assert_proved as assert_proved

@@ -109,11 +109,9 @@ def check(
     if not isinstance(claim, Claim):
         raise ClaimError(f"check needs a verify.Claim; got {claim!r}.")
     instances, seed = read_budget(instances), whole_number(seed, "seed")
-    if not isinstance(ranges, SearchRanges | None):
-        raise InputError(f"ranges must be like verify.SearchRanges(d=128); got {ranges!r}.")
     traced = traced_or_branching(claim)
     with mistakes_located(claim):
-        search = WitnessSearch(claim, traced, ranges or SearchRanges(), seed, executor)
+        search = WitnessSearch(claim, traced, read_ranges(ranges), seed, executor)
         search.open(instances)
         attempt, obstacle = None, ""
         if isinstance(traced, BranchesError):
@@ -155,6 +153,13 @@ def read_budget(instances: object) -> int:
     if count > MAX_INSTANCES:
         raise LimitError(f"instances is {count:,}, past the limit of {MAX_INSTANCES:,}. Use several seeds instead.")
     return count
+
+
+def read_ranges(ranges: object) -> SearchRanges:
+    """Return the ranges of a search, after checking them."""
+    if not isinstance(ranges, SearchRanges | None):
+        raise InputError(f"ranges must be like verify.SearchRanges(d=128); got {ranges!r}.")
+    return ranges or SearchRanges()
 
 
 def traced_or_branching(claim: Claim) -> TracedClaim | BranchesError:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import compress
 
 import numpy as np
 
 from numeric.parallel import ordered_map, serial_blas
 from symbolic.intervals.work import WorkBudget
+from verify.checker.evaluation.floats import assess_instances
 from verify.checker.evaluation.outcome import Evaluation, certify
 from verify.checker.language.claim import Claim
 from verify.checker.language.tracing import BranchesError, TracedClaim
@@ -47,6 +49,8 @@ class WitnessSearch:
         self._planner, self._executor, self._shrinks = SearchPlanner(claim, traced, ranges, seed), executor, shrinks
         self.tally = SearchTally()
         self.witness: Witness | None = None
+        self.suspect: FloatInstance | None = None
+        """The instance in floats that the witness came from."""
         self.doubts: list[str] = []
         """About violations that exact arithmetic can neither confirm nor dismiss."""
         self.tie_doubts: list[str] = []
@@ -65,6 +69,12 @@ class WitnessSearch:
         work = min(OPENING_WORK, instances * WORK_PER_INSTANCE)
         self._run(self._planner.opening(work), np.inf, None)
         self._look_closer(equal=2, unresolved=2)
+
+    def try_instances(self, instances: list[FloatInstance]) -> None:
+        """Examine those of these instances that floats suspect."""
+        if instances and isinstance(self.subject, TracedClaim) and not self.is_over:
+            suspects = compress(instances, assess_instances(self.subject, instances).violated)
+            self._examine(SearchTally(suspects=list(suspects)))
 
     def widen(self, instances: int) -> None:
         """Spend the budget. A claim that takes long to evaluate once gets a little more."""
@@ -95,7 +105,7 @@ class WitnessSearch:
         for suspect in tally.suspects[: max(1, _SUSPECTS - self._suspects)]:
             self._suspects += 1
             found = examine(self.subject, suspect, shrink=self._shrinks)
-            self.witness = found.witness or self.witness
+            self.witness, self.suspect = (found.witness, suspect) if found.witness else (self.witness, self.suspect)
             self.doubts += [found.doubt] if found.doubt else []
             if found.witness or found.doubt:
                 return
