@@ -126,6 +126,11 @@ def lemma_hypotheses(c: Context) -> list[Relation]:
     return [*assumptions(c), c.alpha < lemma_step(c)]
 
 
+def sharper_hypotheses(c: Context) -> list[Relation]:
+    """Those of Lemma 4.6, without its factor 2 - p."""
+    return [*assumptions(c), c.alpha * c.norm(c.G) ** 2 <= c.min_eigenvalue(c.G)]
+
+
 def theorem_hypotheses(c: Context) -> list[Relation]:
     return [*assumptions(c), c.alpha < theorem_step(c)]
 

@@ -157,7 +157,7 @@ class Exposition:
         elif isinstance(proof, Known):
             self._labels[statement] = self._labels.get(proof.proposition, "")
         elif isinstance(proof, Fact | Lemma):
-            words, inline = self._grounds(context, proof, depth)
+            words, inline = self._grounds(context, proof, statement, depth)
             self._say(context, depth, f"{self._label(statement)} {words[0].upper()}{words[1:]},", statement, *inline)
         else:
             self._say(context, depth, f"{self._label(statement)} We show", statement)
@@ -165,17 +165,21 @@ class Exposition:
             self._show(context, statement, proof, depth + 1)
             self._labels[statement] = label
 
-    def _grounds(self, context: RunReader, reason: Fact | Lemma, depth: int) -> tuple[str, list[Term]]:
+    def _grounds(self, context: RunReader, reason: Fact | Lemma, statement: Term, depth: int) -> tuple[str, list[Term]]:
         """Print the premises that need proofs, and return the words that lead to the conclusion."""
         if isinstance(reason, Lemma):
             self.lemmas.setdefault(reason.title, []).append(reason)
             return f"by “{self._notation.escaped(reason.title)}”, whose hypotheses hold here", []
         cited = self._cite(context, reason, depth)
         words = "by " + _listed(cited or [FACT_WORDS[reason.name]])
-        if reason.name == "triangle":
-            return f"since the matrix is {{}}, {words}" if len(reason.arguments[0].shape) == 2 and s.axes(
-                reason.arguments[0]
-            )[1] is not ONE else f"since the vector is {{}}, {words}", [reason.arguments[0]]
+        if reason.name in ("triangle", "positive_map"):
+            (matrix,) = _yield(reason).args[0].args
+            texts = [
+                self._notation.formula(context, one, is_printed=False).text
+                for one in (matrix, *statement.args[0].args[:1])
+            ]
+            if texts[0] != texts[-1]:
+                return f"since {{}}, {words}", [s.equal(statement.args[0].args[0], matrix)]
         return words, []
 
     def _cite(self, context: RunReader, reason: Argument, depth: int, statement: Term | None = None) -> list[str]:
@@ -232,7 +236,7 @@ class Exposition:
             case Known():
                 self._say(context, depth, f"This is {self._labels.get(argument.proposition) or 'plain'}.")
             case _:
-                words, inline = self._grounds(context, argument, depth)
+                words, inline = self._grounds(context, argument, goal, depth)
                 self._say(
                     context, depth, f"This follows {words}." if not inline else f"This follows, {words}.", None, *inline
                 )
@@ -254,7 +258,7 @@ class Exposition:
     def _equation(self, context: RunReader, statement: Term, proof: Argument, pattern: Term | None, depth: int) -> None:
         """Print an equation that is used from here on, unless it goes without saying."""
         name = proof.name if isinstance(proof, Fact) else ""
-        if name in SILENT or isinstance(proof, Known):
+        if name in SILENT or isinstance(proof, Known) or (name == "restated" and statement.args[0].data == "target"):
             self._labels.setdefault(statement, "")
         elif name == "definition":
             self._notation.define(statement.args[0])

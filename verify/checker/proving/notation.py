@@ -9,7 +9,7 @@ from symbolic.algebra.printing.styles import ATOM, Printed
 from verify.checker.language.domains import D, N, whole_sum
 from verify.checker.language.presentation import Notation
 from verify.checker.language.printing import COMPARISON, Names, Shown, TermPrinter
-from verify.checker.language.terms import ONE, ZERO, Term, number, replaced, subterms
+from verify.checker.language.terms import MOMENTS, ONE, ZERO, Term, number, replaced, subterms
 from verify.checker.language.tracing import TracedClaim
 
 from .kernel import syntax as s
@@ -40,6 +40,8 @@ class ProofPrinter(TermPrinter):
                 return self._random(term), ATOM
             case "gram":
                 return self._gram(*args), ATOM
+            case "T" if len(self._factors(term)) > 1:
+                return self._product(term)
             case "trace" if moment := self._as_expectation(term):
                 return moment
             case "trace" if s.axes(args[0]) == (ONE, ONE):
@@ -77,10 +79,16 @@ class ProofPrinter(TermPrinter):
             term = term.args[0]
         if term.op == "T" and term not in self._names:
             inner = self._factors(term.args[0], True)
-            if (len(inner) == 1 and s.axes(inner[0][0])[1] is ONE) or (inner[0][0].op == "random" and len(inner) == 1):
-                return [(inner[0][0], True)]
-            if len(inner) > 1 and not any(is_row for _, is_row in inner) and all(factor.shape for factor, _ in inner):
-                return [part for factor, _ in inner[::-1] for part in self._factors(s.transposed(factor), True)]
+            if len(inner) > 1 or self._is_vector(inner[0][0]):
+                numbers = [pair for pair in inner if not pair[0].shape]
+                arrays = [pair for pair in inner[::-1] if pair[0].shape]
+                return [
+                    *numbers,
+                    *(
+                        (one, not is_row) if is_row or self._is_vector(one) else (s.transposed(one), False)
+                        for one, is_row in arrays
+                    ),
+                ]
         factors = super()._factors(term, inside)
         merged: list[tuple[Term, bool]] = []
         for factor, is_row in factors:
@@ -92,6 +100,9 @@ class ProofPrinter(TermPrinter):
             elif factor.op != "identity":
                 merged.append((factor, is_row))
         return merged or factors[:1]
+
+    def _is_vector(self, term: Term) -> bool:
+        return s.axes(term)[1] in (ONE, s.SAMPLES)
 
     def _product(self, term: Term) -> Printed:
         factors = [pair for pair in self._factors(term) if pair[0] is not s.CONSTANT]
@@ -143,7 +154,7 @@ class ProofNotation:
 
     def define(self, letter: Term) -> None:
         """Note a letter that the proof introduces, unless the claim has it too."""
-        if letter.name not in (*self._taken, "mu_0"):
+        if letter.name not in (*self._taken, "mu_0", "betahat"):
             self._own[letter] = letter.name
 
     def define_sequence(self, letter: str, term: Term, k: Term, first: int, is_listed: bool = True) -> Shown:
@@ -193,7 +204,8 @@ class ProofNotation:
 
     def _is_fixed(self, term: Term) -> bool:
         """Return whether a name may stand for whatever has the term's value here. That of a sequence may not."""
-        return term in self._given or self._own.get(term) in ("lambda", "N")
+        is_general = self._show.names[term][1] or not any(part.op in MOMENTS for part in subterms([term]))
+        return (term in self._given and bool(is_general)) or self._own.get(term) in ("lambda", "N")
 
     def _tidy(self, context: RunReader, root: Term, as_given: Term | None) -> Term:
         names, named = self._show.names, {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +28,9 @@ from .tactics.spelling import Speller
 WORK = 60_000
 QUICK_WORK = 8_000
 """The budgets for each statement, in columns of linear programs and their equivalent in other steps."""
+REMEMBERED = 256
+_PROVED: dict[Hashable, Argument] = {}
+"""Recent arguments that the kernel has accepted, since one lemma often serves several claims."""
 MOST_TERMS = 2_000
 """The prover leaves a claim with more operations to the search."""
 
@@ -103,6 +106,23 @@ class _Search:
 
     def _argument(self, claim: Claim, traced: TracedClaim, statement: Term, invariants: tuple[Term, ...]) -> Argument:
         hints = list(self._lemmas(claim))
+        used = tuple(
+            hint
+            if isinstance(hint, str)
+            else (hint.title, hint.claim.hypotheses, hint.claim.statements, tuple(hint.claim.variables.items()))
+            for hint in hints
+        )
+        key = (tuple(traced.variables.items()), traced.hypotheses, statement, traced.guards, invariants, used)
+        if (found := _PROVED.get(key)) is None:
+            found = self._found(traced, statement, invariants, hints)
+            if len(_PROVED) >= REMEMBERED:
+                _PROVED.clear()
+            _PROVED[key] = found
+        return found
+
+    def _found(
+        self, traced: TracedClaim, statement: Term, invariants: tuple[Term, ...], hints: list[Lemma | str]
+    ) -> Argument:
         single = replace(traced, statements=(statement,))
         givens = Givens.of(traced, statement)
         context = givens.context(traced)

@@ -30,6 +30,9 @@ printed = Claim(
     hypotheses=notation.lemma_hypotheses,
     statement=contracts,
 )
+sharpest = printed.but(
+    "Without the factor 2 − p", hypotheses=notation.sharper_hypotheses, source="Lemma 4.6 without 2 − p"
+)
 claim = printed.beside(
     printed.but("The quadratic bound (17) of its proof", hypotheses=notation.assumptions, statement=quadratic_bound),
     printed.but("Without the second bound on the step", hypotheses=notation.assumptions),
@@ -44,4 +47,5 @@ claim = printed.beside(
         hypotheses=notation.full_rank,
         statement=lambda c: notation.lemma_step(c) < c.threshold(),
     ),
+    sharpest,
 )

@@ -3,14 +3,14 @@
 from reports import prose
 from symbolic import Minibatch
 from verify import Claim, Context
-from verify.checker.language.values import Relation
+from verify.checker.language.values import Relation, Value
 from verify.claims import notation
 
 
-def remainder_bound(c: Context, lag: int) -> Relation:
+def remainder_bound(c: Context, lag: int, factor: Value | int = 1) -> Relation:
     """(15), in which S acts on the second moment `lag` steps before k + 1."""
     remainder = c.second_moment(c.k + 1) - notation.affine_operator(c, c.second_moment(c.k + 1 - lag))
-    scale = 2 * c.alpha**2 * c.p * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0))
+    scale = 2 * c.alpha**2 * c.p * factor * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0))
     return c.norm(remainder) <= scale * notation.rate(c) ** c.k
 
 
@@ -51,5 +51,8 @@ claim = printed.beside(
         ],
     ),
     corrected_given_y,
+    corrected_given_y.but(
+        "Corrected, given y, with the factor 1 − p", statement=lambda c: remainder_bound(c, 1, 1 - c.p), example=None
+    ),
     correction=corrected,
 )

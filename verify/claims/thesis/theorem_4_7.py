@@ -5,6 +5,7 @@ from symbolic import Minibatch
 from verify import Claim, Context
 from verify.checker.language.values import Value
 from verify.claims import notation
+from verify.claims.thesis import lemma_4_6
 
 
 def bound(c: Context) -> Value:
@@ -36,6 +37,7 @@ corrected = printed.but(
         r"transcription of $\|\mathbb{X}\|^2$, which equals $\|X\|^4$."
     ),
     hypotheses=notation.from_step_one(notation.lemma_hypotheses),
+    using=[lemma_4_6.printed],
     example=notation.EXAMPLE,
 )
 claim = printed.beside(
@@ -44,6 +46,12 @@ claim = printed.beside(
         "The limit that is used here is the fixed point of the thesis's S",
         hypotheses=notation.lemma_hypotheses,
         statement=lambda c: notation.affine_operator(c, c.fixed_point()) == c.fixed_point(),
+        example=None,
+    ),
+    corrected.but(
+        "Without the factor 2 − p",
+        hypotheses=notation.from_step_one(notation.sharper_hypotheses),
+        using=[lemma_4_6.sharpest],
         example=None,
     ),
     correction=corrected,

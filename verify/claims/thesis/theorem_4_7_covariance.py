@@ -37,6 +37,7 @@ corrected = printed.but(
     ),
     note="Under the step condition of Lemma 4.6 it is checked with an explicit rate of our own.",
     hypotheses=theorem_4_7.corrected.hypotheses,
+    using=[theorem_4_7.corrected],
     statement=lambda c: [explicit_rate(c), c.alpha < c.threshold()],
 )
 claim = printed.beside(correction=corrected)

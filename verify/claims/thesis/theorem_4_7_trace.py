@@ -16,5 +16,6 @@ corrected = printed.but(
     latex=(),
     note="The same bound, under the step condition of Lemma 4.6.",
     hypotheses=theorem_4_7.corrected.hypotheses,
+    using=[theorem_4_7.corrected],
 )
 claim = printed.beside(correction=corrected)

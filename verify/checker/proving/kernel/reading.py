@@ -352,7 +352,7 @@ class Reader(Knowledge):
                 meant = s.power(base, whole_sum((1, count)))
                 geometric = self.letter(("power", count), meant, value, kind=self.kind(value), shape=value.shape)
                 total @= self._repeated(geometric if weight > 0 else self._whole_power(meant, -1), abs(int(weight)))
-        return self._whole_power(base, rest) @ total
+        return (self._repeated(value, rest) if weights and rest >= 0 else self._whole_power(base, rest)) @ total
 
     def _whole_power(self, base: Term, exponent: int) -> Normal:
         value = self.read(base)

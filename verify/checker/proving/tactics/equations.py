@@ -18,7 +18,7 @@ from verify.checker.proving.kernel.letters import SCALAR, Normal
 from verify.checker.proving.kernel.proofs import Certificate, Fact, Known, ProofError
 from verify.checker.proving.kernel.reading import embeddings
 
-from .scope import Scope, conclusion, fact
+from .scope import Scope, conclusion, fact, restated
 from .words import factors
 
 Found = TypeVar("Found")
@@ -208,7 +208,7 @@ def _share_target(scope: Scope, run: Term, other: Term) -> bool:
 def _drift(scope: Scope, run: Term) -> Normal:
     """Return the mean step from any point, with the equations that the letters in it call for."""
     term = s.drift(run, _any_point(run))
-    define(scope, s.equal(term, term))
+    define(scope, s.equal(term, s.zero(term)))
     return scope.read(term)
 
 
@@ -216,15 +216,28 @@ def _describe(scope: Scope, run: Term, is_first: bool) -> None:
     given = RunArguments.of(run)
     _drift(scope, run)
     mean = Term("target", (run,), given.beta0.shape)
-    if is_first and _is_fixed(run):
+    is_fixed = _is_fixed(run) or (given.sigma is None and _made_fixed(scope, run, mean))
+    if is_first and is_fixed:
         _abbreviate(
             scope, given.response, "r", s.subtract(given.response, Term("@", (given.X, mean), given.response.shape))
         )
-    equation = fact("target", run, part=int(not _is_fixed(run)))
-    if not _solve(scope, equation, always=not _is_fixed(run) or not is_first):
+    equation = fact("target", run, part=int(not is_fixed))
+    if not _solve(scope, equation, always=not is_fixed or not is_first):
         apply(scope, equation)
     if is_first:
         _abbreviate(scope, given.beta0, "e_0" if _is_fixed(run) else "mu_0", s.subtract(given.beta0, mean))
+
+
+def _made_fixed(scope: Scope, run: Term, mean: Term) -> bool:
+    """Show that a target which is unique does not depend on a random start."""
+    letter, inner = s.applied("named", mean, "betahat"), scope.inner()
+    statement = s.equal(target_of(run), s.product(letter, s.CONSTANT))
+    if not _solve(inner, fact("target", run, part=1), always=True) or not apply(
+        inner, fact("definition", letter), letter
+    ):
+        return False
+    proof = None if inner.gap(statement).value.form else inner.closed(Certificate())
+    return proof is not None and apply(scope, restated(statement, proof), target_of(run))
 
 
 def _abbreviate(scope: Scope, variable: Term, name: str, term: Term) -> None:

@@ -29,6 +29,10 @@ def _is_variable(scope: Scope, atom: Atom) -> bool:
     return term.op not in ("inverse", "pseudo_inverse", "sqrt") and not (term.op == "variable" and term.name == "X")
 
 
+def _holds_limit(scope: Scope, network: Network) -> bool:
+    return any(s.INFINITY in scope.letters.terms[atom].args for atom, _ in network if atom in scope.letters.terms)
+
+
 def _is_moving(scope: Scope, term: Term) -> bool:
     return scope.context.time is not None and s.mentions(term, scope.context.time)
 
@@ -92,7 +96,8 @@ class _Splitting:
     def _name(self, part: Term) -> None:
         """Write the matrix in terms of this part, if it occurs there."""
         value, scope = self.context.read(part), self.scope
-        leading = heaviest_first(scope, value)[:1]
+        # The equation of a limit is in use, and would miss its terms if they were replaced first.
+        leading = sorted(heaviest_first(scope, value), key=lambda network: _holds_limit(scope, network))[:1]
         letters = [atom for network in leading for atom, _ in network if atom in scope.letters.terms]
         if not any(_is_variable(scope, atom) for atom in letters) or any(atom in self.parts for atom in letters):
             return
@@ -208,7 +213,8 @@ class _Splitting:
         for image in self._maps(part, named, hole):
             with suppress(ProofError):
                 if self.context.is_zero(part - self.context.read(replaced(image, {hole: named}))):
-                    self._use(fact("positive_map", image, matrix))
+                    is_all = part.key == self.context.read(self.matrix).key
+                    self._use(fact("positive_map", image, matrix), s.scalar("norm", self.matrix) if is_all else None)
                     return s.applied("group", replaced(image, {hole: matrix}))
         return None
 

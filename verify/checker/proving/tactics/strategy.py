@@ -123,6 +123,9 @@ def _tactics(scope: Scope, goal: Term) -> Iterator[Tactic]:
         ]
         is_fixed = not any(term.op in MOMENTS for term in subterms(compound))
         direct = [direct[0], *attained, *direct[1:]] if compound and is_fixed else [*direct, *attained]
+        if inductive and not is_fixed and _has_powers(scope, goal):
+            # The norm of a moment at step k is bounded through the step before, not at its own eigenvector.
+            direct = [tactic for tactic in direct if tactic not in attained]
         has_hints = any(
             is_about_steps(scope, known)
             for known, pattern in scope.context.entries
