@@ -23,6 +23,7 @@ Values: TypeAlias = Mapping[sp.Basic, Real]
 ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
 _FRACTION_LENGTH = 16
 """In multiples of the working precision. A longer fraction becomes a ball."""
+_LONGEST_FRACTION = 2**14
 _HIGHEST_EXACT_ROOT = 100
 
 
@@ -32,13 +33,13 @@ class DomainError(InputError):
 
 def longest_fraction() -> int:
     """Return how many bits a fraction may have before it becomes a ball."""
-    return int(_FRACTION_LENGTH * ctx.prec)
+    return int(min(_FRACTION_LENGTH * ctx.prec, _LONGEST_FRACTION))
 
 
 def tidied(number: Real) -> Real:
     """Return a long fraction as a ball, and a ball that is exactly zero as a fraction."""
     if isinstance(number, fmpq):
-        return number if number.height_bits() <= _FRACTION_LENGTH * ctx.prec else arb(number)
+        return number if number.height_bits() <= longest_fraction() else arb(number)
     if not number.is_finite():
         raise PrecisionError("its intervals grow without bound")
     return ZERO if number.is_zero() else number

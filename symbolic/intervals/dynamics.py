@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import sympy as sp
@@ -18,11 +19,14 @@ from .linalg.matrices import Reals
 from .linalg.tensors import Positions, SparseArray
 from .problem import IntervalProblem, ValuedScheme
 from .step.operators import RandomStep
-from .step.random_matrices import RandomMatrix, fixed, scaled, transposed
+from .step.random_matrices import RandomMatrix, fixed, scaled
 from .step.reading import selection
 from .step.rules import Batch, RuleCache, RuleOnData
 from .step.target import FixedPoint, fixed_point
 from .work import WorkBudget
+
+Projection = Literal["resting", "unreached"] | None
+"""What a step drops before and after: directions that no draw depends on, or those that the run never enters."""
 
 _KEEPS_SUM = sp.Dummy("keeps_sum")
 """0 before a tail average starts, and 1 from then on."""
@@ -42,6 +46,7 @@ class CentredRun:
         self.is_constant = not problem.scheduled and not changes_with_k(problem.step(0)[0].scheme)
         self._at: dict[int, tuple[RuleOnData, Values]] = {}
         self._steps: dict[Hashable, RandomStep] = {}
+        self._frames: dict[Projection, tuple[RandomMatrix, RandomMatrix]] = {}
         self.first = self.rule_at(0)[0]
         self.state_size = self.first.state_size
         self.size = self.state_size + self.sources.count
@@ -89,12 +94,12 @@ class CentredRun:
         """Return for each entry of z whether it belongs to the state (0), to w (1) or to the sum (2)."""
         return np.repeat(np.arange(3), [self.state_size, self.sources.count, self.d * averaged])
 
-    def step(self, rule: RuleOnData, batch: Batch, averaged: bool = False, projected: bool = False) -> RandomStep:
-        """Return a step. If `projected`, it drops the resting directions before and after."""
+    def step(self, rule: RuleOnData, batch: Batch, averaged: bool = False, projected: Projection = None) -> RandomStep:
+        """Return one step of a rule."""
         key = rule, batch, averaged, projected
         if key not in self._steps:
             step, algebra = rule.step(batch), self._rules.algebra
-            outer, inner = self._frames[projected]
+            outer, inner = self._frame(projected)
             branches = [(chance, algebra.product(outer, matrix, inner)) for chance, matrix in step.branches]
             if averaged:
                 branches = [(chance, self._with_sum(matrix)) for chance, matrix in branches]
@@ -110,15 +115,22 @@ class CentredRun:
             SparseArray.total(shape, [(ONE, replace(top, shape=shape)), (ONE, SparseArray.ones(shape, rest, rest))])
         )
 
-    @cached_property
-    def _frames(self) -> dict[bool, tuple[RandomMatrix, RandomMatrix]]:
-        """What takes (state, w) to z and back, without and with the projection."""
-        point, unit = self.target.point, matrices.identity(self.state_size)
-        frames = {False: (self._square(unit, -point), self._square(unit, point))}
-        if self.target.resting is not None:
-            moving = unit - self.target.resting
-            frames[True] = self._square(moving, -matrices.product(moving, point)), self._square(moving, point)
-        return frames
+    def _dropped(self, projected: Projection) -> Reals:
+        """Return the projection onto what is dropped from the state."""
+        resting, d = self.target.resting, self.d
+        if projected is None or resting is None:
+            return matrices.zeros(self.state_size, self.state_size)
+        if projected == "resting" or self.state_size % d or not matrices.is_zero(resting[d:]).all():
+            return resting
+        # A velocity does not rest along the kernel of X, but it never gets there.
+        return np.kron(matrices.identity(self.state_size // d), resting[:d, :d])
+
+    def _frame(self, projected: Projection) -> tuple[RandomMatrix, RandomMatrix]:
+        """Return what takes (state, w) to z, and back."""
+        if projected not in self._frames:
+            point, kept = self.target.point, matrices.identity(self.state_size) - self._dropped(projected)
+            self._frames[projected] = self._square(kept, -matrices.product(kept, point)), self._square(kept, point)
+        return self._frames[projected]
 
     def _with_sum(self, matrix: RandomMatrix) -> RandomMatrix:
         algebra, total = self._rules.algebra, self.size + self.d
@@ -127,14 +139,23 @@ class CentredRun:
         kept = fixed(SparseArray.ones((total, total), *[np.arange(self.size, total)] * 2), _KEEPS_SUM)
         return algebra.sum(algebra.product(fixed(copied), matrix, inner), kept)
 
-    def leaves_resting(self, rule: RuleOnData, side: str) -> bool:
-        """Return whether no draw moves the state along the resting directions ("into"), or depends on them ("from")."""
+    def _matrices(self, rules: Iterable[RuleOnData]) -> Iterator[RandomMatrix]:
+        steps = (self.step(rule, batch) for rule in rules for batch in rule.all_batches())
+        return (matrix for step in steps for _, matrix in step.branches)
+
+    def ignores_resting(self, rule: RuleOnData) -> bool:
+        """Return whether every draw leaves the resting directions as they are."""
+        algebra, resting = self._rules.algebra, self._square(self._dropped("resting"))
+        moved = (algebra.product(matrix, resting) for matrix in self._matrices([rule]))
+        return not any(algebra.sum(one, scaled(resting, -sp.S.One)) for one in moved)
+
+    def is_confined(self, rules: Iterable[RuleOnData]) -> bool:
+        """Return whether the run starts with no error along a kernel, and no draw of these rules gives it one."""
         if self.target.resting is None:
             return False
-        algebra, resting = self._rules.algebra, self._square(self.target.resting)
-        for batch in rule.all_batches():
-            for _, matrix in self.step(rule, batch).branches:
-                moved = algebra.product(resting, matrix if side == "into" else transposed(matrix))
-                if algebra.sum(moved, scaled(resting, -sp.S.One)):
-                    return False
-        return True
+        dropped = self._dropped("unreached")
+        if not matrices.is_zero(matrices.product(dropped, self.start(False)[: self.state_size])).all():
+            return False
+        outside = self._square(dropped)
+        inside = self._square(matrices.identity(self.state_size) - dropped, matrices.zeros(*self.target.point.shape))
+        return not any(self._rules.algebra.product(outside, matrix, inside) for matrix in self._matrices(rules))

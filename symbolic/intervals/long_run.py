@@ -12,7 +12,7 @@ from symbolic.model import NoExactAnswerError, PrecisionError, UnstableStepError
 
 from . import balls
 from .balls import ONE, DomainError, Real, Values
-from .dynamics import CentredRun
+from .dynamics import CentredRun, Projection
 from .linalg import matrices, spectra
 from .linalg.matrices import Reals
 from .linalg.tensors import Positions, SparseArray
@@ -31,19 +31,27 @@ class RepeatedStep:
             raise NoExactAnswerError("A scheme or a step size that changes with k has no exact limit or threshold.")
         self._dynamics, self._budget = dynamics, dynamics.budget
         self._rule, self._values = dynamics.rule_at(0)
-        self._projected = dynamics.target.resting is not None
-        if self._projected and not dynamics.leaves_resting(self._rule, "from"):
+        self._projected: Projection = None if dynamics.target.resting is None else "resting"
+        self._epoch: SparseArray | None = None
+        if self._projected and not dynamics.ignores_resting(self._rule):
             raise NoExactAnswerError("The masks scatter a direction that the mean step leaves as it is.")
 
-    def _from(self, diagonal_block: Reals, first: int) -> LumpedSteps:
+    def _from(self, diagonal_block: Reals, first: int, projected: Projection) -> LumpedSteps:
         block, size = SparseArray.of(diagonal_block), self._dynamics.size
         start = SparseArray((size, size), block.places + first, block.values)
-        return LumpedSteps(self._dynamics, start, [self._rule], self._projected)
+        return LumpedSteps(self._dynamics, start, [self._rule], projected)
 
     @cached_property
     def _from_identity(self) -> LumpedSteps:
         """The identity lies inside the cone of second moments, so no start grows faster than it does."""
-        return self._from(matrices.identity(self._dynamics.state_size), 0)
+        return self._from(matrices.identity(self._dynamics.state_size), 0, self._projected)
+
+    def _cycle(self, lumped: LumpedSteps, values: Values) -> SparseArray:
+        if values is not self._values or self._projected or not lumped.lumping.is_complete:
+            return lumped.cycle(self._rule, values)
+        # Stability and the fixed point then need the same matrix, which for a shuffled epoch is most of the work.
+        self._epoch = self._epoch or lumped.cycle(self._rule, values)
+        return self._epoch
 
     def _of_state(self, lumped: LumpedSteps, axis: int) -> Positions:
         """Return the classes whose row (0), or whose column too (1), belongs to the state."""
@@ -60,7 +68,7 @@ class RepeatedStep:
         classes = self._of_state(lumped, 1)
         try:
             solution = _settled(
-                lumped.cycle(self._rule, values).block(classes, classes), lumped.start[classes], self._budget
+                self._cycle(lumped, values).block(classes, classes), lumped.start[classes], self._budget
             )
         except DomainError:
             return False
@@ -78,10 +86,10 @@ class RepeatedStep:
     def second_moment(self) -> Reals:
         """The fixed point of the second moment of the state's error, stable or not."""
         dynamics = self._dynamics
-        if self._projected and not dynamics.leaves_resting(self._rule, "into"):
+        if self._projected and not dynamics.is_confined([self._rule]):
             raise NoExactAnswerError("Its design is singular, and its scheme moves along the kernel.")
-        lumped = self._from(dynamics.sources.spread, dynamics.state_size)
-        cycle, classes = lumped.cycle(self._rule, self._values), self._of_state(lumped, 0)
+        lumped = self._from(dynamics.sources.spread, dynamics.state_size, self._projected and "unreached")
+        cycle, classes = self._cycle(lumped, self._values), self._of_state(lumped, 0)
         source = matrices.product(
             cycle.block(classes, given := np.flatnonzero(~matrices.is_zero(lumped.start))).dense(), lumped.start[given]
         )
@@ -98,7 +106,7 @@ class RepeatedStep:
         if self._rule.shuffle:
             raise NoExactAnswerError("The average of shuffled iterates need not approach the target.")
         step, rows = (
-            self._dynamics.step(self._rule, None, projected=self._projected),
+            self._dynamics.step(self._rule, None, projected=self._projected and "unreached"),
             np.arange(self._dynamics.state_size),
         )
         mean = evaluated(step.mean, (step.size,) * 2, self._values, self._budget).block(rows, rows).dense()

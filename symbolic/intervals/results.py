@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -37,6 +37,8 @@ Answer = TypeVar("Answer")
 _QUICK_WORK = 300_000
 """Up to this many operations the exact route comes first. Above it, it is left for what intervals cannot do."""
 _MOST_VARYING_STEPS = 12
+_ONLY_BOUNDED = "E‖e_k‖ is exact only where the paths are few; here it lies between ‖E e_k‖ and the root of tr A_k."
+_ONLY_ABOVE = "At this size the threshold of this scheme is known only from above."
 
 
 def _exactly(numbers: Reals | Real) -> object:
@@ -48,8 +50,8 @@ class CertifiedMoments:
 
     def __init__(self, problem: IntervalProblem, budget: WorkBudget) -> None:
         self.problem, self._budget = problem, budget
-        self.only_bounded = False
-        """Whether an E|e_k| had to be enclosed between bounds that more digits do not bring together."""
+        self.remarks: dict[str, None] = {}
+        """Sentences on results that are mere bounds, which more digits would not bring together."""
 
     @cached_property
     def _exact(self) -> exact.ExactMoments:
@@ -101,9 +103,14 @@ class CertifiedMoments:
 
         work = self._exact_work(None)
         steps = period(self.problem.step(0)[0].scheme, *self.problem.X.shape)
-        return self._either(
-            work and work * steps**2, in_fractions, lambda: ThresholdFinder(self._intervals.dynamics).threshold()
-        )
+        finder = cache(lambda: ThresholdFinder(self._intervals.dynamics))
+        try:
+            return self._either(work and work * steps**2, in_fractions, lambda: finder().threshold())
+        except (LimitError, NoExactAnswerError):
+            if finder().fills_in_step:
+                raise
+            self.remarks[_ONLY_ABOVE] = None
+            return finder().bounded()
 
     def _either(self, work: float | None, in_fractions: Callable[[], Answer], in_balls: Callable[[], Answer]) -> Answer:
         if work is None or work > _QUICK_WORK:
@@ -151,13 +158,12 @@ class CertifiedMoments:
             return spectra.norm(self.moment("mean", k))
         if (summed := expected_norm(dynamics, k)) is not None:
             return summed
-        self.only_bounded = True
+        self.remarks[_ONLY_BOUNDED] = None
         return balls.between(
             spectra.norm(self.moment("mean", k)), balls.square_root(np.trace(self.moment("second_moment", k)))
         )
 
 
-def threshold(X: Reals, scheme: ValuedScheme, budget: WorkBudget) -> Real:
-    """Return the step size below which the second moment converges from every start."""
-    n, d = X.shape
-    return CertifiedMoments(IntervalProblem(X, matrices.zeros(n), scheme, ONE, matrices.zeros(d)), budget).threshold()
+def without_data(X: Reals, scheme: ValuedScheme) -> IntervalProblem:
+    """Return the problem with y = 0 and beta_0 = 0, which is all that a threshold needs."""
+    return IntervalProblem(X, matrices.zeros(len(X)), scheme, ONE, matrices.zeros(X.shape[1]))

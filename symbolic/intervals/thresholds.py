@@ -20,20 +20,25 @@ from .long_run import RepeatedStep, blocks_in_order
 from .problem import to_sympy
 from .step.random_matrices import RandomAlgebra, fixed
 from .step.reading import selection
-from .work import CALL, IN_FLINT
+from .work import CALL
 
 _SMALL_DETERMINANT, _LARGE_DETERMINANT = 10, 40
 """The most rows with several symbols or where bisection serves too, and the most in alpha alone."""
-_MOST_DOUBLINGS = 200
+_MOST_DOUBLINGS, _COARSE_HALVINGS = 200, 20
 
 
 class ThresholdFinder(RepeatedStep):
     """A repeated step at every step size."""
 
+    @property
+    def fills_in_step(self) -> bool:
+        """Whether the step size is no mere factor in the rule, as under an inverse, so that it cannot be varied."""
+        return self._rule.traced.alpha in self._rule.filled_in
+
     def threshold(self) -> Real:
         """Return the first step size that is not stable."""
-        rule, alpha = self._rule, self._rule.traced.alpha
-        if rule.shuffle or alpha in rule.filled_in:
+        rule = self._rule
+        if rule.shuffle or self.fills_in_step:
             raise NoExactAnswerError("The threshold of this scheme can be certified on small rational designs only.")
         lumped = self._from_identity
         classes = self._of_state(lumped, 1)
@@ -44,7 +49,7 @@ class ThresholdFinder(RepeatedStep):
         if self._has_no_windows() and (
             not is_rational or not self._rule.scheme.is_rational or max(map(len, blocks)) > _SMALL_DETERMINANT
         ):
-            return self._bisected()
+            return balls.between(*self._bracket(min(ctx.prec // 3, 100)))
         if not is_rational or max(map(len, blocks)) > (
             _LARGE_DETERMINANT if self._rule.scheme.is_rational else _SMALL_DETERMINANT
         ):
@@ -63,7 +68,12 @@ class ThresholdFinder(RepeatedStep):
         changes = (term for _, matrix in step.branches for term in algebra.sum(matrix, unit))
         return all(alpha not in (term.weight / alpha).free_symbols for term in changes)
 
-    def _bisected(self) -> Real:
+    def bounded(self) -> Real:
+        """Return a ball from 0 to an unstable step size. Below a stable one there may still be an unstable window."""
+        return balls.between(ZERO, self._bracket(_COARSE_HALVINGS)[1])
+
+    def _bracket(self, halvings: int) -> tuple[fmpq, fmpq]:
+        """Return a stable step size and an unstable one just above it."""
         curvature = arb(spectra.squared_norm(self._dynamics.problem.X.ravel()))
         low = high = fmpq(2) ** -int(float(curvature.log_base(2).mid())) if curvature > 0 else ONE
         for _ in range(_MOST_DOUBLINGS):
@@ -75,13 +85,13 @@ class ThresholdFinder(RepeatedStep):
                 break
         else:
             raise PrecisionError("intervals cannot find its threshold")
-        for _ in range(min(ctx.prec // 3, 100)):
+        for _ in range(halvings):
             try:
                 middle = (low + high) / 2
                 low, high = (middle, high) if self.is_stable(middle) else (low, middle)
             except PrecisionError:
                 break
-        return balls.between(low, high)
+        return low, high
 
     def _is_certainly(self, stable: bool, alpha: fmpq) -> bool:
         try:
@@ -94,7 +104,7 @@ class ThresholdFinder(RepeatedStep):
         alpha = self._rule.traced.alpha
         known = {name: value for name, value in self._values.items() if name != alpha and isinstance(value, fmpq)}
         rationals = dict(zip(known, to_sympy(np.array(list(known.values())), "", {}), strict=True))
-        self._budget.spend(50 * CALL * len(parts) + len(block) ** 4 * CALL / IN_FLINT)
+        self._budget.spend(50 * CALL * len(parts) + 3 * len(block) ** 4)
         gap = Matrix.identity(len(block))
         for weight, part in parts.items():
             gap -= Matrix.of(to_sympy(part.block(block, block).dense(), "", {})) * Matrix.of(weight.xreplace(rationals))

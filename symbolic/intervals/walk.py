@@ -11,19 +11,21 @@ from flint import arb_mat
 from symbolic.model import NoExactAnswerError
 
 from .balls import Values, from_sympy
-from .dynamics import CentredRun
+from .dynamics import CentredRun, Projection
 from .linalg import matrices
 from .linalg.matrices import in_balls
 from .linalg.tensors import SparseArray, matrix_product
 from .lumping import Lumping, as_list
 from .step.operators import Order, RandomStep, evaluated, mirrored
 from .step.rules import Batch, RuleOnData, UsedRows
-from .work import CALL, IN_FLINT
+from .work import CALL, in_flint
 
 _DIRECT_STEPS = 4
 """Finding the classes costs more than so many steps on all entries."""
 _MOST_DENSE = 150
 """Classes, for steps that are taken one by one as FLINT's matrices."""
+_MOST_MULTIPLIED = 16
+"""Classes, for steps that are multiplied with each other first."""
 _STEPS_TO_PROJECT = 30
 """From here on, what rounding leaves in a resting direction might drown what decays."""
 
@@ -40,7 +42,9 @@ class _Progress:
 class LumpedSteps:
     """The steps of a run as matrices on the classes of the entries of one moment."""
 
-    def __init__(self, dynamics: CentredRun, start: SparseArray, rules: Iterable[RuleOnData], projected: bool) -> None:
+    def __init__(
+        self, dynamics: CentredRun, start: SparseArray, rules: Iterable[RuleOnData], projected: Projection
+    ) -> None:
         self._dynamics, self._budget, self.rules = dynamics, dynamics.budget, set(rules)
         self._averaged, self.projected = start.shape[0] > dynamics.size, projected
         steps = [self._step(rule, batch) for rule in self.rules for batch in rule.all_batches()]
@@ -54,6 +58,17 @@ class LumpedSteps:
     def matrix(self, rule: RuleOnData, values: Values, batch: Batch = None) -> SparseArray:
         """Return the matrix of one step."""
         return evaluated(self.lumping.map_of(self._step(rule, batch)), self._shape, values, self._budget)
+
+    def in_balls(self, rule: RuleOnData, values: Values, batch: Batch = None) -> arb_mat:
+        """Return the matrix of one step quickly, for a run whose steps all differ."""
+        if (rule, batch) not in self._dense:
+            parts = self.lumping.map_of(self._step(rule, batch))
+            self._dense[rule, batch] = [(weight, in_balls(part.dense())) for weight, part in parts.items()]
+        parts_in_balls = self._dense[rule, batch]
+        self._budget.spend(len(parts_in_balls) * (2 * CALL + in_flint(3 * self._shape[0] ** 2)))
+        # The terms cancel, so their errors would add up if each of them met a vector.
+        terms = (part * from_sympy(weight, values) for weight, part in parts_in_balls)
+        return sum(terms, arb_mat(*self._shape))
 
     def cycle(self, rule: RuleOnData, values: Values) -> SparseArray:
         """Return the matrix of one step, or of a whole shuffled epoch."""
@@ -78,14 +93,7 @@ class LumpedSteps:
             if self._shape[0] > _MOST_DENSE:
                 column = SparseArray.of(matrices.from_flint(before))
                 return in_balls(matrix_product(self.matrix(rule, values, batch), column, self._budget).dense())
-            if (rule, batch) not in self._dense:
-                parts = self.lumping.map_of(self._step(rule, batch))
-                self._dense[rule, batch] = [(weight, in_balls(part.dense())) for weight, part in parts.items()]
-            parts_in_balls = self._dense[rule, batch]
-            self._budget.spend(len(parts_in_balls) * (2 * CALL + 3 * self._shape[0] ** 2 / IN_FLINT))
-            # The matrix comes first: its terms cancel, and their errors would add up if each met the vector.
-            terms = (part * from_sympy(weight, values) for weight, part in parts_in_balls)
-            return sum(terms, arb_mat(*self._shape)) * before
+            return self.in_balls(rule, values, batch) * before
 
         given_rows = self._mixed(place.given_rows, rule, place.position, apply)
         return _Progress(place.k + 1, given_rows, (place.position + 1) % len(rule.batches))
@@ -102,7 +110,7 @@ class LumpedSteps:
         for used, before in carried.items():
             for chance, batch, after in rule.next_batches(used, position):
                 if rule.shuffle:
-                    self._budget.spend(2 * CALL + len(used) + self._shape[0] ** 2 * before.ncols() / IN_FLINT)
+                    self._budget.spend(2 * CALL + len(used) + in_flint(self._shape[0] ** 2 * before.ncols()))
                 image = apply(batch, before) * chance
                 arrived[after] = arrived[after] + image if after in arrived else image
         return arrived
@@ -124,7 +132,7 @@ class MomentWalk:
             self._early = [matrix_product(spread, transpose, self._budget)]
         self._lumped: LumpedSteps | None = None
         self._rules: dict[RuleOnData, None] = {}
-        self._listed = 0
+        self._listed, self._settled_for = 0, (0, False)
         self._place: _Progress | None = None
         self._powers: dict[float, list[SparseArray]] = {}
 
@@ -141,6 +149,9 @@ class MomentWalk:
         if k == 0 or (k <= _DIRECT_STEPS and not is_shuffled):
             return self._directly(k)
         lumped = self._lumped_for(k)
+        if not is_shuffled and 2 * k <= lumped.lumping.count > _MOST_DENSE and k <= _MOST_DENSE:
+            # Without structure, the matrix on the classes costs about a direct step for each of them.
+            return self._directly(k)
         if not lumped.lumping.count:
             return self._early[0]
         place = (
@@ -159,6 +170,9 @@ class MomentWalk:
         return lumped.lumping.spread(matrices.from_flint(sum(others, first))[:, 0])
 
     def _walked(self, lumped: LumpedSteps, place: _Progress, k: int) -> _Progress:
+        is_plain = not any(rule.shuffle for rule in self._rules)
+        if is_plain and k - place.k > _DIRECT_STEPS**3 and lumped.lumping.count <= _MOST_MULTIPLIED:
+            return _Progress(k, {(): self._product(lumped, place.k, k) * place.given_rows[()]})
         while place.k < k:
             rule, values = self._dynamics.rule_at(place.k)
             cycles = int(min(k, self._dynamics.constant_until(place.k)) - place.k) // len(rule.batches)
@@ -168,6 +182,13 @@ class MomentWalk:
             vector = self._repeated(lumped, place.k, cycles, SparseArray.of(matrices.from_flint(place.given_rows[()])))
             place = _Progress(place.k + cycles * len(rule.batches), {(): in_balls(vector.dense())})
         return place
+
+    def _product(self, lumped: LumpedSteps, first: int, stop: int) -> arb_mat:
+        """Return the matrix of these steps. By halves, the widths of balls multiply log k times and not k times."""
+        if stop - first == 1:
+            return lumped.in_balls(*self._dynamics.rule_at(first))
+        self._budget.spend(CALL + in_flint(lumped.lumping.count**3))
+        return self._product(lumped, (middle := (first + stop) // 2), stop) * self._product(lumped, first, middle)
 
     def _repeated(self, lumped: LumpedSteps, k: int, cycles: int, vector: SparseArray) -> SparseArray:
         """Return the vector after so many equal steps or epochs from k on."""
@@ -190,10 +211,11 @@ class MomentWalk:
 
     def _lumped_for(self, k: int) -> LumpedSteps:
         dynamics, known = self._dynamics, self._lumped
-        if known is not None and known.rules >= self._rules.keys() and (known.projected or k < _STEPS_TO_PROJECT):
+        is_late = k >= _STEPS_TO_PROJECT
+        if known is not None and self._settled_for == (len(self._rules), is_late or self._settled_for[1]):
             return known
-        projected = k >= _STEPS_TO_PROJECT and self._starts_off_resting()
-        projected = projected and all(dynamics.leaves_resting(rule, "into") for rule in self._rules)
+        self._settled_for = len(self._rules), is_late
+        projected: Projection = "unreached" if is_late and dynamics.is_confined(self._rules) else None
         if (
             known is None
             or known.projected != projected
@@ -202,12 +224,6 @@ class MomentWalk:
             known = self._lumped = LumpedSteps(dynamics, self._early[0], self._rules, projected)
             self._place, self._powers = None, {}
         return known
-
-    def _starts_off_resting(self) -> bool:
-        dynamics = self._dynamics
-        if (resting := dynamics.target.resting) is None:
-            return False
-        return bool(matrices.is_zero(matrices.product(resting, dynamics.start(False)[: len(resting)])).all())
 
     def _directly(self, k: int) -> SparseArray:
         while len(self._early) <= k:

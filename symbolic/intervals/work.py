@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from flint import ctx
+import numpy as np
+from flint import ctx, fmpq
+from numpy.typing import NDArray
 
 from symbolic.model import LimitError
 
 MAX_WORK = 30_000_000
 CALL = 20
 """What a call of Python or NumPy costs, in operations on single numbers."""
-IN_FLINT = 8
-"""How many operations inside one of FLINT's matrix routines cost as much as one from Python."""
 
 
 class WorkBudget:
@@ -30,5 +30,22 @@ class WorkBudget:
         self.spent += _weighted(operations)
 
 
+def in_flint(products: float) -> float:
+    """Return how many operations so many products of balls count as inside FLINT's matrix routines."""
+    return products * (1 / 8 + _of_digits()) / (1 + _of_digits())
+
+
+def of_fractions(numbers: NDArray[np.object_]) -> float:
+    """Return how many more operations an array counts as if it holds long fractions, which have to be cancelled."""
+    sample = numbers.flat[:: max(1, numbers.size // 3)].tolist()
+    bits = max((number.height_bits() for number in sample if isinstance(number, fmpq)), default=0)
+    return float(numbers.size * (bits / 150) ** 1.4 / (1 + _of_digits()))
+
+
+def _of_digits() -> float:
+    """Return what the digits of a ball cost in a product, where the call itself costs 1."""
+    return float((ctx.prec / 700) ** 1.5)
+
+
 def _weighted(operations: float) -> float:
-    return float(operations * (1 + (ctx.prec / 700) ** 1.5))
+    return operations * (1 + _of_digits())

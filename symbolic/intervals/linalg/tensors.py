@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symbolic.intervals.balls import ONE, Real, tidied
-from symbolic.intervals.work import CALL, IN_FLINT, WorkBudget
+from symbolic.intervals.work import CALL, WorkBudget, in_flint, of_fractions
 
 from . import matrices
 from .matrices import Reals
@@ -174,7 +174,7 @@ def _effort(one: IndexedArray, other: IndexedArray, kept: set[SumIndex]) -> floa
     pairs = counts[0] * counts[1] / math.prod(index.size for index in one.indices if index in other.indices)
     size = min(pairs, math.prod(index.size for index in {*one.indices, *other.indices} & kept))
     is_related = not set(one.indices).isdisjoint(other.indices) or not (one.indices and other.indices)
-    return size + pairs / (10 * IN_FLINT) - sum(counts) + (0 if is_related else 1e18)
+    return size + pairs / 80 - sum(counts) + (0 if is_related else 1e18)
 
 
 def joined(one: IndexedArray, other: IndexedArray, kept: Collection[SumIndex], budget: WorkBudget) -> IndexedArray:
@@ -196,7 +196,8 @@ def joined(one: IndexedArray, other: IndexedArray, kept: Collection[SumIndex], b
         others = IndexedArray(other.array.where(np.isin(theirs, mine[heavy])), other.indices)
         if heavy.any() and (part := _in_flint(ours, others, (left, shared, right), counts[heavy].sum(), budget)):
             dense, counts = [part], np.where(heavy, 0, counts)
-    budget.spend(_CONTRACTION + 2 * counts.sum())
+    length = sum(of_fractions(part.array.values) / max(1, len(part.array.values)) for part in (one, other))
+    budget.spend(_CONTRACTION + (2 + length) * counts.sum())
     these = np.repeat(np.arange(len(mine)), counts)
     those = order[np.arange(len(these)) + np.repeat(first - np.cumsum(counts) + counts, counts)]
     places = np.concatenate([one.places(left)[:, these], other.places(right)[:, those]])
@@ -220,7 +221,7 @@ def _in_flint(
     inner = np.unique(one.keys(shared))
     height, depth, width = len(row_entries), len(inner), len(column_entries)
     rational = one.array.is_rational and other.array.is_rational
-    work = height * depth * width / (IN_FLINT * (20 if rational else 1)) + (height + width) * depth + 2 * height * width
+    work = in_flint(height * depth * width) / (20 if rational else 1) + (height + width) * depth + 2 * height * width
     if work > 2 * pairs:
         return None
     budget.spend(work)
@@ -228,6 +229,7 @@ def _in_flint(
     A[rows, np.searchsorted(inner, one.keys(shared))] = one.array.values
     B[np.searchsorted(inner, other.keys(shared)), columns] = other.array.values
     found = SparseArray.of(matrices.flint_product(A, B))
+    budget.spend(of_fractions(found.values))
     places = [
         one.places(left)[:, row_entries[found.places[0]]],
         other.places(right)[:, column_entries[found.places[1]]],

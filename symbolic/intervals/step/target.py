@@ -11,6 +11,7 @@ from symbolic.intervals.balls import ONE, Real, Values, from_sympy, tidied
 from symbolic.intervals.linalg import matrices
 from symbolic.intervals.linalg.matrices import Reals, product
 from symbolic.intervals.linalg.tensors import SparseArray
+from symbolic.intervals.work import of_fractions
 from symbolic.model import NoExactAnswerError, PrecisionError
 
 from .rules import RuleOnData
@@ -46,6 +47,7 @@ def fixed_point(rule: RuleOnData, values: Values) -> FixedPoint:
     drift, offset = whole[:, :size], -whole[:, size:]
     if not matrices.is_rational(stacked[:, :size]):
         return FixedPoint(_solved(drift, offset))
+    step.budget.spend(size * of_fractions(drift) + size**3)
     moving = matrices.row_basis(stacked[:, :size]).T
     image = product(stacked[:, :size], moving)
     point = product(moving, _solved(image, -stacked[:, size:]))

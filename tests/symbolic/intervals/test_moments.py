@@ -11,7 +11,7 @@ import symbolic
 from symbolic import model as m
 from symbolic.intervals.moments import IntervalMoments
 from symbolic.intervals.problem import IntervalProblem, ValuedScheme
-from symbolic.intervals.results import CertifiedMoments, threshold
+from symbolic.intervals.results import CertifiedMoments, without_data
 from symbolic.intervals.thresholds import ThresholdFinder
 from symbolic.intervals.work import WorkBudget
 from tests.cases import ALPHA, CASES, STEADY
@@ -134,6 +134,24 @@ def test_a_billion_steps_keep_their_digits_on_a_singular_design_with_an_irration
     assert found.limit().tolist() == [[0, 0], [0, 0]]
 
 
+def test_momentum_on_a_wide_design_keeps_its_digits_and_has_a_limit():
+    scheme = m.Momentum(m.Minibatch("1/2"), "1/2")
+    wide = intervals([[3, 4], [6, 8]], [5, 10], scheme, F(1, 400), [0, 0])
+    narrow = intervals([[5], [10]], [5, 10], scheme, F(1, 400), [0])
+    assert_encloses([np.trace(wide.second_moment(10**6))], narrow.second_moment(10**6), digits=15)
+    noisy = [[3, 4], [6, 8]], [1, 0], scheme, F(1, 400), [1, 0]
+    assert_encloses(intervals(*noisy).limit(), symbolic.moments(*noisy).limit())
+
+
+def test_a_threshold_that_is_too_costly_is_bounded_from_above():
+    design, scheme = reals([[1]] * 12), m.ShuffledEpochs(1)
+    run = CertifiedMoments(without_data(design, ValuedScheme.on_design(scheme, {}, design, None)), WorkBudget())
+    found = run.threshold()
+    assert run.remarks
+    assert found.contains(2)
+    assert found < arb("2.001")
+
+
 def test_a_schedule_of_irrational_steps():
     steps = [1 / arb(k + 1).sqrt() / 4 for k in range(2000)]
     found = intervals([[1], [1]], [0, 0], m.Minibatch("1/2"), steps.__getitem__, [1]).second_moment(2000)
@@ -143,7 +161,8 @@ def test_a_schedule_of_irrational_steps():
 @pytest.mark.parametrize("scheme", [m.Minibatch, lambda p: m.Momentum(m.GradientDescent(), p)])
 def test_the_threshold_of_an_irrational_setting(scheme):
     symbol, value, design = sp.Symbol("value"), 1 / arb(2).sqrt(), reals([[1, 0], [0, 2], [0, 2]])
-    found = threshold(design, ValuedScheme.on_design(scheme(symbol), {symbol: value}, design, None), WorkBudget())
+    ready = ValuedScheme.on_design(scheme(symbol), {symbol: value}, design, None)
+    found = CertifiedMoments(without_data(design, ready), WorkBudget()).threshold()
     assert_encloses(found, 1 / (2 + 2 * value) if scheme is m.Minibatch else (1 + value) / 4, digits=9)
 
 
@@ -167,12 +186,18 @@ def test_shuffled_epochs_with_repeated_rows():
 def test_the_expected_norm_is_exact_on_few_paths_and_otherwise_enclosed():
     few = CertifiedMoments(problem([[1]], [0], m.Minibatch("1/3"), 3, [1]), WorkBudget())
     assert few.moment("expected_norm", 40).item() == fmpq(4, 3) ** 40
-    assert not few.only_bounded
+    assert not few.remarks
     many = CertifiedMoments(problem([[1]] * 20, [0] * 20, m.Minibatch("1/2"), F(1, 20), [1]), WorkBudget())
     found = many.moment("expected_norm", 3).item()
-    assert many.only_bounded
+    assert many.remarks
     assert found.contains(arb(1) / 8)
     assert found < arb("0.14")
+
+
+def test_a_large_design_without_structure_is_followed_step_by_step():
+    design = np.random.default_rng(0).integers(-3, 4, (20, 18)).tolist()
+    found = intervals(design, [1] * 20, m.GradientDescent(), F(1, 400), [0] * 18)
+    assert_encloses(found.second_moment(6), np.outer(found.mean(6), found.mean(6)) * arb(1))
 
 
 def test_work_beyond_the_budget_is_refused():

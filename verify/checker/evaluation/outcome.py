@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from symbolic.intervals.work import WorkBudget
-from symbolic.model import LimitError, PrecisionError, working_precision
+from symbolic.model import LimitError, NoExactAnswerError, PrecisionError, working_precision
 from verify.checker.language.claim import Claim
 from verify.checker.language.domains import Domain
 from verify.checker.language.errors import UndefinedError
@@ -86,7 +86,7 @@ def certify(claim: Claim | TracedClaim, values: Mapping[str, object], budget: Wo
         with working_precision(bits):
             found = _evaluated(claim, Evaluation(ExactReader(instance, budget=budget), bits))
         reason = found.error and found.error.reason
-        if isinstance(reason, LimitError):
+        if isinstance(reason, LimitError | NoExactAnswerError):
             return found if best is None or found.broken else best
         best = found
         is_open = not found.is_settled or (found.met and found.broken is None and None in found.truths and not reason)

@@ -13,7 +13,7 @@ from symbolic.intervals import balls
 from symbolic.intervals.balls import HALF, ONE, DomainError, Real
 from symbolic.intervals.linalg import matrices, spectra
 from symbolic.intervals.linalg.matrices import Reals
-from symbolic.intervals.work import CALL, IN_FLINT
+from symbolic.intervals.work import CALL, in_flint
 from verify.checker.language.terms import Operation, Term
 
 _CUBIC = {
@@ -116,11 +116,13 @@ def cost(term: Term, operands: list[Reals]) -> float:
     if term.op in ("outer", "kronecker"):
         return CALL + math.prod(sizes)
     if term.op in ("T", "entries") or max(sizes) == 1:
-        return CALL
-    products = 0.0
+        return 2 * CALL
+    products, discount = 0.0, 4 if all(map(matrices.is_rational, operands)) else 1
     if term.op == "@" and sizes[0] * sizes[1] > 10**4 and not any(map(matrices.is_diagonal, operands)):
-        products = sizes[0] * sizes[1] / len(operands[1]) / IN_FLINT
+        products = sizes[0] * sizes[1] / len(operands[1]) / discount
     elif term.op in _CUBIC and operands[0].ndim == 2 and not matrices.is_diagonal(operands[0]):
         side = min(operands[0].shape)
-        products = sizes[0] * side / IN_FLINT + _CUBIC[term.op] * side**3 / IN_FLINT
-    return CALL + sum(sizes) / 2 + products / (4 if matrices.is_rational(operands[0]) else 1)
+        products = sizes[0] * side / discount + _CUBIC[term.op] * side**3
+        if term.op == "power" and term.args[1].whole:
+            products = 2 * whole(operands[1]).bit_length() * side**3 + 4 * side**3
+    return 2 * CALL + sum(sizes) + in_flint(products)

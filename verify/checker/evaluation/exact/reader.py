@@ -14,7 +14,7 @@ from symbolic.intervals import balls
 from symbolic.intervals.balls import ONE, ZERO, DomainError, Real
 from symbolic.intervals.linalg import matrices, spectra
 from symbolic.intervals.linalg.matrices import Reals
-from symbolic.intervals.work import CALL, WorkBudget
+from symbolic.intervals.work import CALL, WorkBudget, of_fractions
 from symbolic.model import InputError, PrecisionError
 from verify.checker.evaluation.instance import completed, domain_of, exact_instance
 from verify.checker.language.domains import Domain
@@ -133,6 +133,7 @@ class ExactReader:
     def _located(self, term: Term, scope: Bindings) -> Reals:
         try:
             found = self._computed(term, scope)
+            self.budget.spend(3 * of_fractions(found) if term.op in _GROWING else 0)
             is_tidied = term.op in _GROWING and found.size <= _MOST_TIDIED
             return matrices.mapped(balls.tidied, found) if is_tidied else found
         except (ClaimError, InstanceError):
@@ -247,6 +248,7 @@ class ExactReader:
             return np.array((balls.least if term.op == "min_over" else balls.greatest)(part.item() for part in values))
         total = next(values)
         for value in values:
+            self.budget.spend(CALL + total.size + of_fractions(total))
             total = matrices.mapped(balls.tidied, total + value)
         return total
 

@@ -14,7 +14,7 @@ from flint import arb, fmpq
 from symbolic.intervals.balls import DomainError, Real, sign
 from symbolic.intervals.linalg.matrices import Reals, is_rational, is_zero, mapped
 from symbolic.intervals.problem import IntervalProblem, ValuedScheme, to_sympy
-from symbolic.intervals.results import CertifiedMoments, threshold
+from symbolic.intervals.results import CertifiedMoments, without_data
 from symbolic.intervals.work import CALL, WorkBudget
 from symbolic.model import InputError, NoExactAnswerError, PrecisionError, Scheme, exact_number, midpoint_fraction
 from verify.checker.language.templates import SchemeTemplate
@@ -28,7 +28,6 @@ Read = Callable[[Term, dict[Term, Reals]], Reals]
 
 Step = TypeVar("Step")
 
-_ONLY_BOUNDED = "E‖e_k‖ is exact only where the paths are few; here it lies between ‖E e_k‖ and the root of tr A_k."
 _READING_A_SCHEME = 100 * CALL
 
 
@@ -42,7 +41,7 @@ class ExactRuns:
     @property
     def remarks(self) -> list[str]:
         """Sentences on what more digits would not make any sharper."""
-        return [_ONLY_BOUNDED] if any(run.only_bounded for run in self._runs.values()) else []
+        return list({remark: None for run in self._runs.values() for remark in run.remarks})
 
     def moment(self, term: Term, arguments: list[Reals], scope: Hashable, read: Read) -> Reals:
         """Return a moment or a threshold. `scope` tells apart the values of the bound variables in its run."""
@@ -50,9 +49,9 @@ class ExactRuns:
             X = read(term.args[0], {})
             if term.args[1].op != "scheme":
                 raise NoExactAnswerError("A scheme that changes with k has no threshold.")
-            return np.array(
-                threshold(X, _Schemes(self._rounded, self._budget, read, X).of(term.args[1], {}), self._budget)
-            )
+            scheme = _Schemes(self._rounded, self._budget, read, X).of(term.args[1], {})
+            run = self._runs[term, scope] = CertifiedMoments(without_data(X, scheme), self._budget)
+            return np.array(run.threshold())
         key = term.args[0], scope
         if key not in self._runs:
             self._runs[key] = CertifiedMoments(self._problem(RunArguments.of(term.args[0]), read), self._budget)
