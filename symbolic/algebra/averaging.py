@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Set
+from collections.abc import Container, Iterable, Iterator, Mapping, Set, Sized
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeGuard
@@ -28,6 +28,7 @@ from symbolic.model import (
     Normal,
     Numbers,
     Subset,
+    UnitRows,
 )
 
 from .evaluation import NoValueError, evaluate
@@ -48,7 +49,7 @@ _BY_ENTRIES = (sp.BlockMatrix, sp.KroneckerProduct, sp.MatrixSlice)
 
 @dataclass(frozen=True)
 class OnePlace(Law):
-    """A diagonal of any size with a single 1, whose place has the `probabilities`: the terms of a column."""
+    """The law of a diagonal mask of symbolic size with a single 1. `probabilities` are the terms of a column."""
 
     size: sp.Expr
     probabilities: tuple[Summand, ...]
@@ -156,7 +157,7 @@ def _not_polynomial(part: sp.Expr) -> InputError:
 
 
 class RandomReader(Reader):
-    """Leaves sums, inverses and powers without masks as they were written, so that results stay short."""
+    """A reader of normal forms that opens only what holds a mask, so that expectations stay short."""
 
     def is_random(self, expression: sp.Expr) -> bool:
         """Return whether an expression holds a mask."""
@@ -180,7 +181,7 @@ def is_exchangeable(law: Law) -> bool:
 
 def has_formula(law: Law) -> bool:
     """Return whether a law has expectations for every size."""
-    return isinstance(law, OnePlace) or is_exchangeable(law)
+    return isinstance(law, OnePlace) or type(law) is UnitRows or is_exchangeable(law)
 
 
 def averaged(form: Form, *, concrete: bool = False) -> Form:
@@ -224,6 +225,9 @@ def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Summa
             own = {label: f"{label} of {atom.matrix}" for label in labels_of(network) if is_summed(label)}
             yield (*deltas, *renamed(network, own | dict(zip([ROW], places[0], strict=False)))), weight
         return
+    if type(law) is UnitRows:
+        yield from _ties_of_unit_rows(law, places)
+        return
     for blocks in multiset_partitions(len(places)):
         pairs = (pair for first, *rest in blocks for at in rest for pair in zip(places[first], places[at], strict=True))
         deltas = tuple((DELTA, pair) for pair in pairs)
@@ -233,6 +237,26 @@ def _ties(atom: Atom, law: Law, places: list[tuple[str, ...]]) -> Iterator[Summa
                 yield sum((powers for powers, _ in terms), deltas), sp.Mul(*(weight for _, weight in terms))
         elif (weight := _weight(law, tuple(sorted(map(len, blocks))))) != 0:
             yield deltas, weight
+
+
+def _ties_of_unit_rows(law: UnitRows, places: list[tuple[str, ...]]) -> Iterator[Summand]:
+    """Yield the ties of a mask whose rows are independent: the copies in one row contribute their joint cumulant."""
+    # An axis of length 1 has no label.
+    rows = [place[:1] if law.rows != 1 else () for place in places]
+    columns = [place[-1:] if law.columns != 1 else () for place in places]
+
+    def tied(labels: list[tuple[str, ...]], blocks: list[list[int]]) -> Network:
+        pairs = (zip(labels[first], labels[at], strict=True) for first, *rest in blocks for at in rest)
+        return tuple((DELTA, pair) for pair in itertools.chain(*pairs))
+
+    for blocks in multiset_partitions(len(places)):
+        for splits in itertools.product(*map(multiset_partitions, blocks)):
+            parts = [part for split in splits for part in split]
+            yield tied(rows, blocks) + tied(columns, parts), _moebius(splits) / sp.S(law.columns) ** len(parts)
+
+
+def _moebius(splits: Iterable[Sized]) -> int:
+    return math.prod((-1) ** (len(split) - 1) * math.factorial(len(split) - 1) for split in splits)
 
 
 def _cumulant(p: Atom, place: tuple[str, ...], order: int) -> list[Summand]:
@@ -249,8 +273,7 @@ def _weight(law: Law, block_sizes: tuple[int, ...]) -> sp.Expr:
     """
     patterns: Counter[tuple[int, ...]] = Counter()
     for splits in itertools.product(*(multiset_partitions(size) for size in block_sizes)):
-        moebius = math.prod((-1) ** (len(split) - 1) * math.factorial(len(split) - 1) for split in splits)
-        patterns[tuple(sorted(len(block) for split in splits for block in split))] += moebius
+        patterns[tuple(sorted(len(block) for split in splits for block in split))] += _moebius(splits)
     # More distinct entries than the mask has cannot occur, so any moment serves for them.
     moments = {powers: law.moment({(i, i): power for i, power in enumerate(powers)}) for powers in patterns}
     return sp.Add(*(count * moments[powers] for powers, count in patterns.items() if moments[powers] is not sp.nan))

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.matrices.exceptions import NonInvertibleMatrixError
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, Mask
+from symbolic.model import Diag, Mask, PseudoInverse
 
 from .expressions import is_matrix
 
@@ -20,7 +20,7 @@ Assignment = Mapping[sp.Basic, Any]
 
 
 class NoValueError(ArithmeticError):
-    """The expression has no value here: it divides by zero, inverts a singular matrix or leaves a matrix."""
+    """Raised for an expression that divides by zero, inverts a singular matrix or indexes outside a matrix."""
 
 
 def evaluate(expression: sp.Expr, values: Assignment) -> Any:
@@ -82,6 +82,8 @@ def _matrix(matrix: sp.MatrixExpr, values: Assignment) -> sp.ImmutableMatrix:
             return parts[0].T
         case Diag() | sp.DiagonalMatrix() if parts[0].is_square:
             return sp.ImmutableMatrix(sp.diag(*parts[0].diagonal()))
+        case PseudoInverse():
+            return PseudoInverse(parts[0]).doit()
         case sp.MatPow():
             return _power(parts[0], evaluate(matrix.exp, values))
     return _finite(sp.ImmutableMatrix(matrix.func(*parts).as_explicit().doit()))

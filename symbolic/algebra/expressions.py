@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symbolic.model import Diag, InputError, Mask, exact_number
+from symbolic.model import Diag, InputError, Mask, exact_number, written_out
 
 
 class Symmetric(sp.MatrixSymbol):  # type: ignore[misc]
@@ -36,16 +35,9 @@ class IndexSum(sp.FunctionMatrix):  # type: ignore[misc]
     """A matrix given entry by entry, as a sum over indices that products, Diag and ⊙ cannot express."""
 
     def _entry(self, i: sp.Expr, j: sp.Expr, **_: object) -> sp.Expr:
-        return self.lamda(i, j).replace(lambda part: isinstance(part, sp.Sum), _unrolled)
-
-
-def _unrolled(total: sp.Sum) -> sp.Expr:
-    """Return a sum term by term if its limits are numbers. Sum.doit would look for a closed form first."""
-    if not all(low.is_Integer and high.is_Integer for _, low, high in total.limits):
-        return total
-    places = itertools.product(*(map(sp.Integer, range(low, high + 1)) for _, low, high in total.limits))
-    terms = (total.function.xreplace(dict(zip(total.variables, place, strict=True))) for place in places)
-    return sp.Add(*terms).replace(MatrixElement, lambda matrix, i, j: matrix[i, j])
+        # Sum.doit would look for a closed form first.
+        entry = self.lamda(i, j).replace(lambda part: isinstance(part, sp.Sum), written_out)
+        return entry.replace(MatrixElement, lambda matrix, row, column: matrix[row, column])
 
 
 def off_diagonal(A: sp.MatrixExpr) -> sp.MatrixExpr:
@@ -119,7 +111,7 @@ class PendingOperation(sp.MatrixExpr):  # type: ignore[misc]
 
 
 class Expected(PendingOperation):
-    """E[first argument | further arguments]."""
+    """The expectation of the first argument given the others, as a derivation shows it before it is taken."""
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:

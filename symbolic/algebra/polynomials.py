@@ -53,7 +53,7 @@ class Polynomial:
 
 
 class PolynomialConverter:
-    """Converts between SymPy and polynomials. Whatever is not a sum, a product or a whole power is a generator."""
+    """A converter between SymPy and polynomials. What is not a sum, a product or a whole power is a generator."""
 
     def __init__(self) -> None:
         self.generators: list[sp.Expr] = []

@@ -29,7 +29,7 @@ Assignment = dict[sp.Basic, Any]
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Exact values of all sizes, scalars, matrices and masks, and what the two sides then are."""
+    """Exact values of all sizes, scalars, matrices and masks at which the two sides of an identity differ."""
 
     values: Assignment
     lhs: Any

@@ -10,11 +10,14 @@ import sympy as sp
 from symbolic.algebra import same
 from symbolic.algebra.averaging import averaged
 from symbolic.algebra.normal_form.forms import Form
-from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.normal_form.rewriting import Replacement
 from symbolic.algebra.normal_form.vectors import degrees, jacobian, without
 from symbolic.algebra.printing.writing import write
 from symbolic.algebra.products import product
-from symbolic.model import InputError, Law, NoExactAnswerError, Scheme, TracedStep, trace_step
+from symbolic.model import InputError, Law, NoExactAnswerError, Scheme
+
+from .any_size import step_at_any_size
+from .norms import DesignNormaliser
 
 n, d, alpha, sigma = sp.symbols("n d alpha sigma", positive=True)
 X, y = sp.MatrixSymbol("X", n, d), sp.MatrixSymbol("y", n, 1)
@@ -42,19 +45,23 @@ class AffineStep:
 
     def __init__(self, scheme: Scheme) -> None:
         self.name = type(check_scheme(scheme)).__name__
-        traced = _traced(scheme)
+        traced = step_at_any_size(scheme, n, d)
         self.state = traced.state
         self.sizes = [part.rows for part in self.state]
         self._laws: Mapping[sp.MatrixSymbol, Law] = traced.masks
         self._updated = [part.xreplace({traced.alpha: alpha}) for part in traced.updated]
-        self._reader = Normaliser(X, laws=self._laws)
+        self._reader = DesignNormaliser(X, self._laws)
         steps = [self._reader.read(part) for part in self._updated]
         if any((found := degrees(step, self.state)) is None or found - {0, 1} for step in steps):
             raise NoExactAnswerError(f"The step of {self.name} is not affine in the state. Use numeric.simulate.")
         if any(degrees(step, list(self._laws)) is None for step in steps):
             raise NoExactAnswerError(f"The step of {self.name} is no polynomial in its masks. Use numeric.simulate.")
         self.is_linear_in_y = all(degrees(step, [*self.state, y]) in (set(), {1}) for step in steps)
-        self._means = [averaged(step) for step in steps]
+        self._means = [self.mean_of(step) for step in steps]
+
+    def mean_of(self, form: Form) -> Form:
+        """Return the expectation of a form over the masks."""
+        return self._reader.without_ratios(averaged(form))
 
     @cached_property
     def mean_matrix(self) -> list[list[sp.MatrixExpr]]:
@@ -66,9 +73,23 @@ class AffineStep:
 
     def noise(self, state: Sequence[sp.MatrixExpr], response: sp.MatrixExpr) -> list[Form]:
         """Return the step minus its mean over the masks, for each part, at the given state and y."""
+        return [(step - self.mean_of(step)).simplified() for step in self._steps(state, response)]
+
+    def target_equation(
+        self, target: Sequence[sp.MatrixExpr], response: sp.MatrixExpr, residual: sp.MatrixSymbol
+    ) -> Replacement | None:
+        """Return the equation that a fixed point of the mean step meets, solved for its one term in the residual."""
+        for part, step, size in zip(target, self._steps(target, response), self.sizes, strict=True):
+            equation = self._reader.unscaled((self.mean_of(step) - self._reader.read(part)).simplified(), size)
+            rest = without(equation, [residual])
+            if len((term := equation - rest).terms) == 1:
+                ((pattern, weight),) = term
+                return Replacement.of(pattern, rest.scaled(-1 / weight), (size, sp.S.One))
+        return None
+
+    def _steps(self, state: Sequence[sp.MatrixExpr], response: sp.MatrixExpr) -> list[Form]:
         values = dict(zip(self.state, state, strict=True)) | {y: response}
-        steps = [self._reader.read(part.xreplace(values)) for part in self._updated]
-        return [(step - averaged(step)).simplified() for step in steps]
+        return [self._reader.read(part.xreplace(values)) for part in self._updated]
 
     @cached_property
     def fixed_point(self) -> list[sp.MatrixExpr] | None:
@@ -77,7 +98,7 @@ class AffineStep:
         equations = [self._reader.read(part) - mean for part, mean in zip(self.state, self._means, strict=True)]
         solved: dict[sp.MatrixSymbol, sp.MatrixExpr] = {}
         for part in reversed(self.state):
-            equation = equations.pop().simplified()
+            equation = self._reader.unscaled(equations.pop().simplified(), part.rows)
             pivot, rest = jacobian(equation, part).simplified(), without(equation, [part])
             if not pivot:
                 return None
@@ -91,20 +112,11 @@ class AffineStep:
         return list(known.values())
 
 
-def _traced(scheme: Scheme) -> TracedStep:
-    try:
-        return trace_step(scheme, n, d)
-    except (ValueError, TypeError) as error:
-        raise NoExactAnswerError(
-            f"{type(scheme).__name__} has no formula for every size, because it fails where n and d are symbols: "
-            f"{str(error).rstrip('.')}. Use symbolic.moments on a concrete design."
-        ) from error
-
-
 def _solution(matrix: Form, right: Form, size: sp.Expr) -> sp.MatrixExpr:
     """Return matrix⁻¹ right, after taking out of both what the terms of the matrix have in common."""
     weights = list(matrix.terms.values())
-    common = sp.gcd_list(weights) if len(weights) > 1 else weights[0]
+    numerators, denominators = zip(*(weight.as_numer_denom() for weight in weights), strict=True)
+    common = sp.gcd_list(numerators) / sp.lcm_list(denominators) if len(weights) > 1 else weights[0]
     common = -common if sp.cancel(sum(weights) / common).could_extract_minus_sign() else common
     inverted, column = written(matrix.scaled(1 / common), size, size), written(right.scaled(1 / common), size)
     return column if isinstance(inverted, sp.Identity) else product(sp.Inverse(inverted), column)

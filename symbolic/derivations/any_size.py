@@ -10,7 +10,7 @@ from types import FrameType
 
 import sympy as sp
 
-from symbolic.algebra.averaging import OnePlace, has_formula
+from symbolic.algebra.averaging import OnePlace, is_exchangeable
 from symbolic.algebra.normal_form.networks import COLUMN, ROW
 from symbolic.algebra.normal_form.normalising import Normaliser
 from symbolic.model import (
@@ -35,7 +35,7 @@ _TESTS = ("__eq__", "__ne__", "__bool__", "__hash__", "__contains__")
 
 
 class WatchedSymbol(sp.Symbol):  # type: ignore[misc]
-    """A symbol whose truth is asked for in Python, where it can be seen."""
+    """A SymPy symbol that lets `step_at_any_size` see when a rule tests its truth, as in `if self.decay:`."""
 
     def __bool__(self) -> bool:
         return True
@@ -62,8 +62,8 @@ def step_at_any_size(scheme: Scheme, n: sp.Symbol, d: sp.Symbol) -> TracedStep:
 
 
 def has_formulas(step: TracedStep) -> bool:
-    """Return whether the laws of all masks have expectations for every size."""
-    return all(map(has_formula, step.masks.values()))
+    """Return whether the laws of all masks treat their entries alike, or choose one row or column."""
+    return all(isinstance(law, OnePlace) or is_exchangeable(law) for law in step.masks.values())
 
 
 @contextmanager

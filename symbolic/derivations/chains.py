@@ -47,7 +47,7 @@ class DerivationLine:
 
 @dataclass(frozen=True)
 class Derivation:
-    """The steps that lead to `result`."""
+    """A chain of equalities between matrices, each proved for every size and given a reason, that ends in `result`."""
 
     title: str
     """What is derived and what is random, in words."""
@@ -74,12 +74,12 @@ class Derivation:
 
 @dataclass(frozen=True)
 class Meaning:
-    """What the letters of a derivation stand for."""
+    """The definitions of the abbreviations in a derivation, by which each of its lines is checked."""
 
     random: Definitions = field(default_factory=dict)
-    """Letters that hold masks, and so are written out before expectations are taken."""
+    """StepSymbols that hold masks, and so are written out before expectations are taken."""
     fixed: Definitions = field(default_factory=dict)
-    """Letters that are written out afterwards, in this order."""
+    """StepSymbols that are written out afterwards, in this order."""
     moments: VectorMoments = field(default_factory=dict)
     """The moments of the random columns, for an expectation with no condition."""
 

@@ -14,7 +14,7 @@ from .chains import Derivation, Meaning
 from .equations import Equation
 from .letters import G, beta_k, beta_next, contraction_of, minus, multiplied_out, p, plus, squared_norm, step_of
 from .losses import beta
-from .moment_recursions import Letters, recursions
+from .moment_recursions import StepSymbols, recursions
 
 SCHEME, D, I = Dropout(p), Mask(d, p), sp.Identity(d)
 G_p, G_bar = rescaled(G, p), off_diagonal(G)
@@ -109,7 +109,7 @@ def decomposition() -> Derivation:
 
 def mean_recursion() -> Derivation:
     """The recursion behind Theorem 3.2."""
-    letters, mean = Letters(AffineStep(SCHEME), "k"), recursions(SCHEME).mean
+    letters, mean = StepSymbols(AffineStep(SCHEME), "k"), recursions(SCHEME).mean
     (error,), mu, contraction = letters.errors, letters.mu[0][0], contraction_of(SCHEME, D)
     definitions = {mean.lhs: Expected(minus(step_of(SCHEME, D, error + target), target))}
     noise = product(D, G_bar, minus(product(p, I), D))

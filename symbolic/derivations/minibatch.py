@@ -13,7 +13,7 @@ from .affine import AffineStep, X, alpha, d, n, y
 from .chains import Derivation, Meaning
 from .letters import beta_k, beta_next, contraction_of, minus, multiplied_out, outer, p, plus, squared_norm, step_of
 from .losses import beta
-from .moment_recursions import Letters, moments_over_noise, r, recursions
+from .moment_recursions import StepSymbols, moments_over_noise, r, recursions
 
 SCHEME, D, I = Minibatch(p), Mask(n, p), sp.Identity(n)
 target, error = sp.MatrixSymbol("betabar", d, 1), sp.MatrixSymbol("e_k", d, 1)
@@ -91,7 +91,7 @@ def mean_recursion() -> Derivation:
     meaning = Meaning(
         {derived.mean.lhs: Expected(_next_error())},
         {r: minus(y, product(X, derived.target))},
-        Letters(AffineStep(SCHEME), "k").moments_given_y(),
+        StepSymbols(AffineStep(SCHEME), "k").moments_given_y(),
     )
     contraction, mu = contraction_of(SCHEME, D), derived.symbols.mu
     return meaning.chain(
@@ -175,4 +175,4 @@ def _over_noise(moment: sp.MatrixExpr, of: sp.MatrixExpr) -> Meaning:
     B = derived.symbols.B
     # The projection leaves r as it is, and with it B_k = E[e_k rᵀ].
     projected = product(B, minus(I, product(X, sp.Inverse(product(X.T, X)), X.T)))
-    return Meaning({moment: Expected(of)}, {B: projected}, moments_over_noise(step, Letters(step, "k")))
+    return Meaning({moment: Expected(of)}, {B: projected}, moments_over_noise(step, StepSymbols(step, "k")))

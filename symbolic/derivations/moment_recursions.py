@@ -13,8 +13,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symbolic.algebra import Symmetric, text
-from symbolic.algebra.averaging import RandomReader, averaged
-from symbolic.algebra.normal_form.normalising import Normaliser
+from symbolic.algebra.averaging import RandomReader
 from symbolic.algebra.normal_form.vectors import VectorMoments, jacobian, with_moments
 from symbolic.algebra.printing.collecting import collected
 from symbolic.algebra.products import product, split, total
@@ -22,6 +21,7 @@ from symbolic.model import NoExactAnswerError, Normal, Scheme
 
 from .affine import AffineStep, X, alpha, d, n, sigma, written, y
 from .equations import Equation
+from .norms import DesignNormaliser, rewritten
 
 BlockMatrix = list[list[sp.MatrixExpr]]
 
@@ -30,10 +30,11 @@ r, beta_star = sp.MatrixSymbol("r", n, 1), sp.MatrixSymbol("beta_star", d, 1)
 
 @dataclass(frozen=True)
 class Symbols:
-    """The letters of the recursions. With e_k = beta_k - target and r = y - X target:
+    """The SymPy symbols in which `recursions` writes the moments of the error e_k = beta_k - target.
 
-    mu = E[e_k], A = E[e_k e_kᵀ], B = E[e_k rᵀ] and C = E[e_k targetᵀ]. Given y, B = mu rᵀ and C does not occur. If the
-    state has several parts, e_k stacks them and these are block matrices.
+    r = y - X target, mu = E[e_k], A = E[e_k e_kᵀ], B = E[e_k rᵀ] and C = E[e_k targetᵀ].
+    Given y, B = mu rᵀ and C does not occur. If the state has several parts, e_k stacks them and these are block
+    matrices.
     """
 
     mu: sp.MatrixExpr
@@ -53,7 +54,7 @@ class Symbols:
 
 @dataclass(frozen=True)
 class Recursions:
-    """The moments at step k + 1 in terms of those at step k."""
+    """The equations that give the moments of a scheme's error at step k + 1 from those at step k, for every size."""
 
     mean: Equation
     second_moment: Equation
@@ -86,14 +87,15 @@ class Recursions:
 def recursions(scheme: Scheme, *, over_noise: bool = False) -> Recursions:
     """Return the recursions of a scheme for every n and d, derived from its `update` and the laws of its masks.
 
-    They are given y, or else over the noise of y = X beta_star + N(0, sigma^2 I).
+    They are given y, or else over the noise of y = X beta_star + N(0, sigma^2 I). The target's own equation, which is
+    Xᵀr = 0 for least squares, is used wherever it leaves fewer terms.
 
     >>> from symbolic import Minibatch
     >>> recursions(Minibatch(sp.Symbol("p", positive=True))).mean
     μ_{k+1} = (I − α p 𝕏) μ_k
     """
     step = AffineStep(scheme)
-    now, then = Letters(step, "k"), Letters(step, "{k+1}")
+    now, then = StepSymbols(step, "k"), StepSymbols(step, "{k+1}")
     targets = step.fixed_point
     # A part whose target is zero, as a velocity's mostly is, needs no letter for it.
     origins = [
@@ -101,11 +103,15 @@ def recursions(scheme: Scheme, *, over_noise: bool = False) -> Recursions:
         for at, letter in enumerate(now.targets)
     ]
     noise = step.noise([e + origin for e, origin in zip(now.errors, origins, strict=True)], r + X * now.targets[0])
+    equation = step.target_equation(origins, r + X * now.targets[0], r)
     moments = moments_over_noise(step, now) if over_noise else now.moments_given_y()
     M = step.mean_matrix
     second = _times(M, now.A, [[_transposed(block) for block in column] for column in zip(*M, strict=True)])
     for (i, first), (j, other) in itertools.product(enumerate(noise), repeat=2):
-        spread = with_moments(averaged(first * other.transposed()), moments)
+        spread = step.mean_of(first * other.transposed())
+        if equation is not None:
+            spread = min(spread, rewritten(spread, equation), key=lambda form: len(form.terms))
+        spread = with_moments(spread, moments)
         second[i][j] = _sum([second[i][j], collected(written(spread, step.sizes[i], step.sizes[j]), sigma)])
     uses_c = _joined(second).has(*(block for row in now.C for block in row))
     return Recursions(
@@ -119,8 +125,8 @@ def recursions(scheme: Scheme, *, over_noise: bool = False) -> Recursions:
     )
 
 
-class Letters:
-    """The symbols of one step k, in blocks: one row, and for A and C one column, for each part of the state."""
+class StepSymbols:
+    """The symbols for the error and its moments at one step k, with a block for each part of the state."""
 
     def __init__(self, step: AffineStep, k: str) -> None:
         sizes = step.sizes
@@ -154,7 +160,7 @@ class Letters:
         return _as_forms(self.of_errors() | {(r,): r, (r, r): product(r, r.T)})
 
 
-def moments_over_noise(step: AffineStep, letters: Letters) -> VectorMoments:
+def moments_over_noise(step: AffineStep, letters: StepSymbols) -> VectorMoments:
     """Return the moments of the errors, of r and of the targets, which are linear in y."""
     if not step.is_linear_in_y or step.fixed_point is None:
         raise NoExactAnswerError(
@@ -181,7 +187,7 @@ def _applied_to_y(target: sp.MatrixExpr) -> sp.MatrixExpr:
 
 def _shortest(moment: sp.MatrixExpr) -> sp.MatrixExpr:
     """Return a product multiplied out if that leaves few terms, as it does for a projection."""
-    form = Normaliser(moment).normal(moment)
+    form = DesignNormaliser(X).normal(moment)
     return collected(written(form, *moment.shape)) if len(form.terms) <= 2 else moment
 
 
@@ -190,7 +196,7 @@ def _as_forms(table: dict[tuple[sp.MatrixSymbol, ...], sp.MatrixExpr]) -> Vector
 
 
 def _transposed(block: sp.MatrixExpr) -> sp.MatrixExpr:
-    normaliser = Normaliser(block)
+    normaliser = DesignNormaliser(X)
     form = normaliser.read(block)
     symmetric = block.rows == block.cols and not (form - form.transposed()).simplified()
     return block if symmetric else written(form.transposed(), block.cols, block.rows)

@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbolic.algebra.expressions import Covariance, Expected, Gradient, OrderedSum
 from symbolic.algebra.products import product, split
-from symbolic.model import Diag, Mask
+from symbolic.model import Diag, Mask, PseudoInverse
 
 from .styles import ATOM, POWER, PRODUCT, SUM, LaTeX, Printed, UnicodeStyle, held
 
@@ -69,6 +69,8 @@ class _Printer:
                 return self._sum([self._term(e, [])])
             case sp.MatPow() | sp.Pow():
                 return style.power(self.show(e.base, ATOM), self.show(e.exp)), POWER
+            case PseudoInverse():
+                return style.power(self.show(e.arg, ATOM), "+"), POWER
             case sp.Transpose():
                 return style.transposed(self.show(e.arg, ATOM)), POWER
             case sp.HadamardProduct():

@@ -13,7 +13,7 @@ _NAME = re.compile(
     r"(?:_\{?(?P<below>[A-Za-z0-9+*,-]+)\}?)?(?:\^(?P<above>[0-9(),]+))?"
 )
 _ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
-_SUPERSCRIPTS = str.maketrans("0123456789−k", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵏ")
+_SUPERSCRIPTS = str.maketrans("0123456789−k+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻ᵏ⁺")
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 
@@ -27,7 +27,7 @@ def held(style: UnicodeStyle | LaTeX, printed: Printed, at_least: int) -> str:
 
 
 class UnicodeStyle:
-    """Unicode text on one line."""
+    """The spelling of formulas as Unicode text on one line."""
 
     gram, hadamard, minus, nabla, ones = "𝕏", " ⊙ ", "−", "∇", "𝟙"
 
@@ -52,7 +52,7 @@ class UnicodeStyle:
         return f"{base}_{index}" if index.isalnum() or len(index) == 1 else f"{base}_{{{index}}}"
 
     def power(self, base: str, exponent: str) -> str:
-        if re.fullmatch(r"−?\d+|k", exponent):
+        if re.fullmatch(r"−?\d+|[k+]", exponent):
             return base + exponent.translate(_SUPERSCRIPTS)
         return f"{base}^{exponent if exponent.isalnum() or len(exponent) == 1 else self.brackets(exponent)}"
 
@@ -82,7 +82,7 @@ class UnicodeStyle:
 
 
 class LaTeX:
-    """LaTeX that ziamath, MathJax and GitHub's math blocks all accept."""
+    """The spelling of formulas in LaTeX that ziamath, MathJax and GitHub's math blocks all accept."""
 
     gram, hadamard, minus, nabla, ones = r"\mathbb{X}", r" \odot ", "-", r"\nabla", r"\mathbf{1}"
 

@@ -51,14 +51,15 @@ def _plainness(network: Network) -> tuple[int, int, Network]:
 
 
 def _factored(weight: sp.Expr, sizes: set[sp.Symbol]) -> sp.Expr:
-    """Return a coefficient in factors, with 1 - p in place of p - 1, but n - 1 for a size n."""
+    """Return a coefficient in factors, with 1 - p in place of p - 1, but n - 1 and n - b for a size n."""
     if weight.has(sp.MatrixExpr):
         return weight
     factors = []
     for factor in sp.Mul.make_args(sp.factor(weight)):
         base, exponent = factor.as_base_exp()
         constant, rest = base.as_coeff_Add()
-        flip = base.is_Add and exponent.is_Integer and constant < 0 and not rest.has(*sizes)
+        leading = rest.as_independent(*sizes, as_Add=True)[1] if rest.has(*sizes) else constant
+        flip = base.is_Add and exponent.is_Integer and leading.could_extract_minus_sign()
         factors += [(-1) ** exponent, (-base) ** exponent] if flip else [factor]
     return sp.Mul(*factors)
 

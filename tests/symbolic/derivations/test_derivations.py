@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 import ziamath
 
-from symbolic import model
+from symbolic import model, moments
 from symbolic.algebra import rescaled, same
 from symbolic.algebra.evaluation import evaluate
 from symbolic.derivations import DERIVATIONS, averaged_loss, derive, recursions
@@ -111,6 +111,68 @@ def test_recursions_equal_enumeration(name, noisy):
     assert found == (truth.target, truth.mean, truth.second_moment, truth.cross_moment)
 
 
+WEIGHTED = [
+    kind(probabilities, weights)
+    for kind in (model.SingleRow, model.SingleColumn)
+    for probabilities in ("uniform", "norm")
+    for weights in ("one", "unbiased", "norm")
+]
+WRAPPED = [
+    model.Momentum(model.SingleColumn("uniform", "norm"), "1/3"),
+    model.Momentum(model.SingleRow("norm", "unbiased"), "1/3", nesterov=True),
+    model.WeightDecay(model.SingleColumn("norm", "one"), "1/4"),
+]
+
+
+@pytest.mark.parametrize("scheme", WEIGHTED + WRAPPED, ids=str)
+def test_recursions_of_one_row_or_column_equal_enumeration(scheme):
+    # The zero row has no reciprocal norm.
+    design, start = [[1, 2], [0, 0], [-1, 1], [3, 1]], [1, -2]
+    steps = 2
+    for response in ([1, 5, 2, -1], *[model.LinearModel([1, "-1/2"], "2/3")] * (scheme in WEIGHTED[2::3])):
+        truth = enumerate_moments(design, response, scheme, ALPHA, steps, start)
+        found = iterated(scheme, design, response, start, steps)
+        assert found == (truth.target, truth.mean, truth.second_moment, truth.cross_moment)
+
+
+@pytest.mark.parametrize(
+    "scheme",
+    [
+        model.OnePass(2),
+        model.InputDropout(model.SingleRow("norm", "norm"), "2/3"),
+        model.InputDropout(model.Minibatch("1/2"), "2/3"),
+        model.InputDropout(model.OnePass(1), "2/3"),
+        model.InputDropout(model.FixedBatch(1, replace=True), "2/3"),
+        model.InputDropout(model.FixedBatch(2, replace=True), "2/3"),
+    ],
+    ids=str,
+)
+def test_recursions_of_fresh_rows_and_input_dropout_equal_the_exact_route(scheme):
+    design, response, start = random_instance(4)
+    truth = moments(design, response, scheme, ALPHA, start)
+    target, mean, second, _ = iterated(scheme, design, response, start, 2)
+    assert (target, mean, second) == (truth.target, truth.mean(2), truth.second_moment(2))
+
+
+@pytest.mark.parametrize("kind", [model.FixedBatch, lambda size: model.FixedBatch(size, replace=True), model.OnePass])
+def test_a_symbolic_batch_size_gives_the_recursion_of_each_size(kind):
+    b = sp.Symbol("b", positive=True)
+    general = recursions(kind(b)).second_moment.rhs
+    assert general.has(b)
+    assert same(general.xreplace({b: sp.Integer(3)}), recursions(kind(3)).second_moment.rhs)
+
+
+def test_the_normal_equations_remove_terms():
+    derived = recursions(model.SimplifiedDropout(p))
+    A, M = derived.symbols.A, I - alpha * p * G
+    assert same(derived.second_moment.rhs, M * A * M + alpha**2 * p * (1 - p) * Diag(G * A * G))
+    for scheme in WEIGHTED[6:]:
+        derived = recursions(scheme)
+        assert same(derived.target, G.inv() * X.T * y)
+        assert not derived.second_moment.has(derived.symbols.r, derived.symbols.B)
+    assert repr(recursions(model.SingleRow("norm", "norm")).mean) == "μ_{k+1} = (I − (α/tr(𝕏)) 𝕏) μ_k"
+
+
 @dataclass(frozen=True)
 class Inverted(model.Dropout):
     def update(self, state, X, y, alpha, masks):
@@ -127,7 +189,7 @@ class Cubic(model.GradientDescent):
     ("scheme", "message"),
     [
         (STEADY["minibatch-per-row"], "symbolic.moments"),
-        (STEADY["kaczmarz"], "symbolic.moments"),
+        (STEADY["one-row"], "symbolic.moments"),
         (model.ShuffledEpochs(2), "symbolic.moments"),
         (model.Averaged(model.Minibatch(p)), "depends on k"),
         (Cubic(), "not affine"),
