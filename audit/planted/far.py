@@ -178,6 +178,17 @@ def reshuffling(cap=None):
     return claim(statement, lambda c: [c.full_rank, 2 * c.alpha * longest_row(c) * c.n <= 1], scheme=ShuffledEpochs(1))
 
 
+def remainder(constant=2):
+    """The constant of Theorem 4.5, given y. It cannot be below 3 sqrt(3) / 8 = 0.6495, which needs many rows."""
+
+    def statement(c):
+        rest = c.second_moment(c.k + 1) - notation.affine_operator(c, c.second_moment(c.k))
+        scale = c.alpha**2 * c.p * c.norm(c.X) ** 3 * c.norm(c.cross_moment(0))
+        return c.norm(rest) <= constant * scale * rate(c) ** c.k
+
+    return claim(statement, notation.assumptions, scheme=Minibatch)
+
+
 def sublinear_descent(constant=0.36788):
     """The largest 4 k x (1 - x)^(2k) / 2 rises with k to 1 / e = 0.3678794."""
     return claim(
@@ -378,6 +389,7 @@ FAR = {
     "n > 300: finite population": (finite_population, 0.997),
     "n > 900: sums of residuals": (sums_of_residuals, 30),
     "n > 50: reshuffling": (reshuffling, 1.2),
+    "n > 20: the remainder": (remainder, 0.64),
     "k > 10^4: sublinear descent": (sublinear_descent, 0.367875),
     "k > 10^6: critical damping": (critical_damping, 10**6),
     "k > 10^5: the average settles": (average_settles, 0.99999),

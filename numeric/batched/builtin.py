@@ -138,7 +138,7 @@ class BuiltInRule(BatchedRule):
         right, below = response * np.sqrt(self._rows.mean)[..., None], self._solver.matrices.shape[1] - n
         right = blocks([[right], [np.zeros((below, right.shape[-1]))]]) if below else right
         target, kernel = self._effort.perturbed(self._solver.nearest(right, start), 2), self._solver.kernel
-        residual = difference(response, self._X @ target, np.abs(self._X) @ np.abs(target))
+        residual = difference(response, self._X @ target, self._effort, np.abs(self._X) @ np.abs(target))
         strays = ~self._solver.is_injective if "D" in self._laws and not self._drops_columns else None
         if self._momentum is not None:
             target = np.concatenate([target, -self._outer_decay[..., None] * target], axis=-2)

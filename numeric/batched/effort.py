@@ -85,6 +85,11 @@ class Effort:
         part *= (factors[: part.size] if part.size <= _TABLE else np.resize(factors, part.size)).reshape(part.shape)
         return array
 
+    def blurred(self, array: Floats, errors: Floats, axes: int) -> Floats:
+        """Return the array with its perturbed rows moved by about `errors`, which are known and are not rounding."""
+        noise = (self.perturbed(np.ones(array.shape), axes) - 1) / PERTURBATION
+        return np.asarray(array + np.where(noise == 0, 0, noise * errors.reshape(errors.shape + (1,) * axes)))
+
 
 @cache
 def _factors() -> Floats:

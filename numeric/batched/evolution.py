@@ -14,7 +14,7 @@ from .krylov import KrylovBasis
 from .linalg import diagonal_matrix, identity, triangle
 from .long_run import MAX_LIFTED
 from .noise import ErrorMoments
-from .scaled import Scaled, aligned, powered
+from .scaled import Scaled, powered
 from .step import BatchedStep
 
 _NEARBY = 3
@@ -130,11 +130,18 @@ class Evolution:
         # What the basis leaves out must decay, or it would set the scale of the power.
         increments = [matrix - _unreached(matrix) for matrix in (basis.matrix, basis.truncated(3))]
         fine, coarse = (powered(matrix, k, Scaled(basis.first, 2), effort) for matrix in self._maps(increments))
-        (one_way, other_way), _ = aligned([fine, coarse])
-        validity = np.where(k < basis.matrix.shape[-1], 1, basis.validity(one_way[..., 0], other_way[..., 0]))
-        effort.spend(5, k.size / rows * basis.vectors.size)
-        second = np.vecmat(fine.mantissa[..., 0], basis.vectors[:, :, : size * size]) * validity[..., None]
-        return Scaled(second.reshape(*second.shape[:-1], size, size), 2, fine.exponent)
+        shift = np.asarray(fine.exponent)
+        other_way, first = (
+            Scaled(one.mantissa, 2, one.exponent - shift).floats
+            for one in (coarse, Scaled(basis.first, 2).normalised())
+        )
+        error = np.where(k < basis.matrix.shape[-1], 0, basis.error(fine.mantissa[..., 0], other_way[..., 0]))
+        # What was neglected need not decay.
+        error += np.where(basis.neglected > 0, basis.neglected * k * np.maximum(first[..., 0, 0], 1), 0)
+        effort.spend(15, k.size / rows * basis.vectors.size)
+        second = np.vecmat(fine.mantissa[..., 0], basis.vectors[:, :, : size * size]) + 0 * error[..., None]
+        second = effort.blurred(second.reshape(*second.shape[:-1], size, size), error, 2)
+        return Scaled((second + second.mT) / 2, 2, fine.exponent)
 
 
 def lifted_start(start: Floats, has_shift: bool) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from symbolic.model import Floats
 from .effort import Effort
 
 MAX_DIMENSION, _LEAST_DIMENSION, _ENOUGH_ROWS = 24, 6, 0.6
-_INVARIANT, _CONVERGED = 1e-11, 1e-8
+_INVARIANT, _CONVERGED = 1e-11, 1e-4
 
 
 class KrylovBasis:
@@ -24,6 +24,8 @@ class KrylovBasis:
         vectors, matrix = np.zeros((len(start), most + 1, start.shape[-1])), np.zeros((len(start), most + 1, most + 1))
         vectors[:, 0] = start / np.where(self.length > 0, self.length, 1)[:, None]
         self.is_invariant, count = ~(self.length > 0), 1
+        self.neglected = np.zeros(len(start))
+        """How far the operator leads out of a span that counts as invariant."""
         # A few rows without structure must not hold up a batch that has it.
         while count <= most and self.is_invariant.mean() < (1 if count <= _LEAST_DIMENSION else _ENOUGH_ROWS):
             effort.spend(25, 3 * count * start.size)
@@ -33,7 +35,8 @@ class KrylovBasis:
                 image = image - np.vecmat(parts, vectors[:, :count])
                 matrix[:, :count, count - 1] += parts
             rest = np.linalg.norm(image, axis=-1)
-            self.is_invariant |= ~(rest > _INVARIANT * np.abs(matrix[:, :count, :count]).max(axis=(1, 2)))
+            ends = ~self.is_invariant & ~(rest > _INVARIANT * np.abs(matrix[:, :count, :count]).max(axis=(1, 2)))
+            self.is_invariant, self.neglected = self.is_invariant | ends, np.where(ends, rest, self.neglected)
             matrix[:, count, count - 1] = np.where(self.is_invariant, 0, rest)
             vectors[:, count] = image / np.where(self.is_invariant, np.inf, rest)[:, None]
             count += 1
@@ -49,7 +52,7 @@ class KrylovBasis:
         """The start in this basis, as a column."""
         return np.asarray(self.length[:, None, None] * np.eye(self.matrix.shape[-1], 1))
 
-    def validity(self, fine: Floats, coarse: Floats) -> Floats:
-        """Return 1 where two approximations, (..., rows, any), show convergence, and NaN elsewhere."""
-        agrees = np.abs(fine - coarse).max(axis=-1) <= _CONVERGED * np.abs(fine).max(axis=-1)
-        return np.where(agrees | self.is_invariant, 1, np.nan)
+    def error(self, fine: Floats, coarse: Floats) -> Floats:
+        """Return how far two approximations, (..., rows, any), lie apart, or NaN where they have not converged."""
+        distance = np.where(self.is_invariant, 0, np.abs(fine - coarse).max(axis=-1))
+        return np.where(distance <= _CONVERGED * np.abs(fine).max(axis=-1), distance, np.nan)

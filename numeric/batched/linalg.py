@@ -95,10 +95,15 @@ class LeastSquares:
         return np.asarray(first + self.inverse @ (right - self.matrices @ first))
 
 
-def difference(left: Floats, right: Floats, size: Floats | None = None) -> Floats:
-    """Return left - right, with zeros for the columns that are rounding alone, against terms of this size."""
-    gap, size = left - right, np.abs(right) if size is None else size
-    is_real = ~(np.abs(gap).max(axis=-2) <= NEGLIGIBLE * (np.abs(left) + size).max(axis=-2))
+def difference(left: Floats, right: Floats, effort: Effort, size: Floats | None = None) -> Floats:
+    """Return left - right, with zeros for the columns that are rounding alone, against terms of this size.
+
+    A perturbed row is allowed its perturbation too. Where only that makes it zero, it differs from its original.
+    """
+    gap, terms = left - right, np.abs(left) + (np.abs(right) if size is None else size)
+    shares = np.where(np.arange(effort.rows) < effort.first_perturbed, NEGLIGIBLE / 16, NEGLIGIBLE)
+    allowed = shares.reshape(-1, *(1,) * (gap.ndim - 1)) * (terms + terms.max(axis=-2, keepdims=True) / 4)
+    is_real = ~(np.abs(gap) <= allowed).all(axis=-2)
     return np.asarray(gap * is_real[..., None, :])
 
 

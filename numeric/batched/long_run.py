@@ -100,8 +100,9 @@ def large_fixed_point(step: BatchedStep, source: Floats) -> tuple[Floats, Flags]
     basis = _basis(feedback, inverse(source), effort)
     unit = identity(basis.matrix)
     fine, coarse = (solved(unit - basis.truncated(dropped), basis.first, effort)[..., 0] for dropped in (1, 4))
-    solution = np.vecmat(fine, basis.vectors) * (basis.validity(fine, coarse) + 0 * radius)[:, None]
-    return solution.reshape(source.shape), is_unstable
+    error = basis.error(fine, coarse) + basis.neglected * np.abs(fine).max(axis=-1) / np.abs(1 - radius)
+    solution = effort.blurred(np.vecmat(fine, basis.vectors).reshape(source.shape), error, 2) + 0 * error[:, None, None]
+    return (solution + solution.mT) / 2, is_unstable
 
 
 def _basis(operator: Callable[[Floats], Floats], start: Floats, effort: Effort) -> KrylovBasis:
@@ -114,7 +115,8 @@ def _basis(operator: Callable[[Floats], Floats], start: Floats, effort: Effort) 
 def _radius(operator: Callable[[Floats], Floats], start: Floats, effort: Effort) -> Floats:
     basis = _basis(operator, start, effort)
     fine, coarse = (np.abs(eigenvalues(basis.truncated(dropped), effort)).max(axis=-1) for dropped in (1, 4))
-    return np.asarray(fine * basis.validity(fine[:, None], coarse[:, None]))
+    error = basis.error(fine[:, None], coarse[:, None]) + basis.neglected
+    return effort.blurred(fine + 0 * error, error, 0)
 
 
 def _lyapunov_inverse(drift: Floats, effort: Effort, with_square: bool) -> Callable[[Floats], Floats]:

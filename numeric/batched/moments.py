@@ -97,9 +97,13 @@ class BatchedMoments:
     def target(self) -> Floats:
         return self.centre.state[:, : self._columns]
 
+    @property
+    def first_error(self) -> Floats:
+        return self._start[:, : self._columns]
+
     @cached_property
     def _start(self) -> Floats:
-        error = difference(self._rule.initial(self.data.start), self.centre.state)
+        error = difference(self._rule.initial(self.data.start), self.centre.state, self._effort)
         is_averaged = self._first.average_from is not None
         return np.concatenate([error, error[:, : self._columns]], axis=1) if is_averaged else error
 

@@ -14,7 +14,7 @@ from symbolic.model import Floats, Law, Scheme, TracedStep, Wrapper, changes_wit
 from .effort import Effort, NotBatchedError
 from .formulas import FormulaValues, SettingValues, degree
 from .laws import MAX_POINTS, MaskPoints, mask_points
-from .linalg import LeastSquares, blocks, difference, identity, singular_values
+from .linalg import LeastSquares, blocks, difference, singular_values
 from .noise import AffineForm, DenseNoise
 from .rules import BatchedRule, Centre
 from .step import BatchedStep
@@ -131,14 +131,14 @@ class UserRule(BatchedRule):
             state[is_missed > 1e-7 * np.abs(moves[:, 0]).max(axis=(1, 2)) * (1 + np.abs(state).max(axis=(1, 2)))] = (
                 np.nan
             )
-        residual = difference(response, self._X @ state[:, :d], np.abs(self._X) @ np.abs(state[:, :d]))
+        residual = difference(response, self._X @ state[:, :d], self._effort, np.abs(self._X) @ np.abs(state[:, :d]))
         return Centre(state, response, residual, True, kernel, strays)
 
     def _around(self, maps: Floats, state: Floats, moved: Floats) -> AffineForm:
         """Return the maps less `moved`, as forms in the error."""
         slope, offset = maps[..., : self._size], maps[..., self._size :]
         terms = np.abs(slope) @ np.abs(state) + np.abs(moved @ state)
-        return AffineForm(slope - moved, difference(offset, (moved - slope) @ state, terms))
+        return AffineForm(slope - moved, difference(offset, (moved - slope) @ state, self._effort, terms))
 
     def steps(self, centre: Centre) -> Callable[[Floats], BatchedStep]:
         def step(alpha: Floats) -> BatchedStep:
@@ -164,6 +164,7 @@ class UserRule(BatchedRule):
             assert found.probabilities is not None
             joint = probabilities[:, :, None] * found.probabilities[:, None, :]
             probabilities = joint.reshape(len(joint), -1)
-        each = np.moveaxis(maps.reshape(len(maps), -1, *maps.shape[-2:]), 1, 0)
-        form = self._around(each, centre.state, identity(each[..., : self._size]))
-        return BatchedStep(self._effort, form.slope, form.offset, np.ones((1, 1, 1))), probabilities
+        form = self._around(maps.reshape(len(maps), -1, *maps.shape[-2:]), centre.state[:, None], np.eye(self._size))
+        return BatchedStep(
+            self._effort, form.slope.swapaxes(0, 1), form.offset.swapaxes(0, 1), np.ones((1, 1, 1))
+        ), probabilities

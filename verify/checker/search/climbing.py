@@ -17,6 +17,8 @@ STRIDES = (0.04, 0.25, 1.0, 3.0)
 JUMPS = 2
 """The random changes that are tried beside them, for plateaus, integers and masks."""
 CANDIDATES = len(STRIDES) + 1 + JUMPS
+NEAR_A_TIE = 1e-3
+"""Scores nearer to zero than this are mostly those of a tie."""
 _LONGEST_STEP = 3.0
 _PATIENCE, _PROGRESS = 4, 2e-3
 _STEPS_PAST_A_VIOLATION = 2
@@ -41,11 +43,21 @@ class Climb:
         self._inverse_hessian = np.zeros((climbers, size, size))
         self._gradient, self._step = np.zeros((climbers, size)), np.zeros((climbers, size))
         self._stride = np.full(climbers, 0.5)
+        self._summits: list[tuple[SearchPoints, Floats]] = []
+        self._is_released = np.zeros(len(starts), dtype=bool)
 
     @property
     def points(self) -> SearchPoints:
         """Where the climbers are."""
         return replace(self._starts[self._origin], coordinates=self.coordinates)
+
+    def summits(self) -> tuple[SearchPoints, Floats]:
+        """Return where each start has ended or now is, and its score, from the best down."""
+        points, scores = self.points, self._score
+        for earlier, their_scores in self._summits:
+            points, scores = points + earlier, np.concatenate([scores, their_scores])
+        order = np.argsort(-scores)[: np.count_nonzero(scores > INFEASIBLE)]
+        return points[order], scores[order]
 
     def run(self) -> None:
         """Climb until the work is spent, the starts are used up, or a violation has been made a little clearer."""
@@ -56,9 +68,26 @@ class Climb:
                 self._advance()
             evaluator.tally.work += 500 + 0.006 * self._inverse_hessian.size + 0.2 * self.coordinates.size
             past, cost = past + bool(evaluator.tally.suspects), before - evaluator.left
+            self._release()
             self._restart(np.flatnonzero(self._idle >= _PATIENCE)[: len(self._starts) - self._next])
 
+    def _release(self) -> None:
+        """Let the better of the stalled climbers go on with the numbers that were held fixed."""
+        is_short_of_a_tie = (self._score < -NEAR_A_TIE) & (self._score > INFEASIBLE)
+        rivals = np.concatenate([self._score, *(scores for _, scores in self._summits)])
+        rivals = rivals[(rivals < -NEAR_A_TIE) & (rivals > INFEASIBLE)]
+        is_stalled = (self._idle >= _PATIENCE) & is_short_of_a_tie & ~self._is_released[self._origin]
+        if is_stalled.any():
+            climbers = np.flatnonzero(is_stalled & (self._score >= np.quantile(rivals, 0.6)))
+            self._starts.is_free[self._origin[climbers]] |= self._space.is_number
+            self._is_released[self._origin[climbers]] = True
+            self._idle[climbers], self._stride[climbers] = 1, 0.5
+            self._inverse_hessian[climbers] = self._step[climbers] = 0
+
     def _restart(self, climbers: Places) -> None:
+        if not climbers.size:
+            return
+        self._summits.append((self.points[climbers], self._score[climbers]))
         self._origin[climbers] = self._next + np.arange(len(climbers))
         self._next += len(climbers)
         self.coordinates[climbers] = self._starts.coordinates[self._origin[climbers]]
@@ -124,10 +153,12 @@ class Climb:
         rows = np.flatnonzero(is_moving)
         tried = replace(points[np.tile(rows, len(candidates))], coordinates=np.concatenate(candidates[:, rows]))
         found, each = self._evaluator.scores(tried), (np.tile(aims[rows], len(candidates)), np.arange(len(tried)))
-        scores, noises = (part[each].reshape(len(candidates), -1) for part in (found.statements, found.noise))
+        scores, noises, is_tie = (
+            part[each].reshape(len(candidates), -1) for part in (found.statements, found.noise, found.is_tie)
+        )
         is_strict = self._evaluator.is_strict[aims[rows]]
         # A tie is often trivial, as at k = 0, and then a plateau from which no small step leads anywhere.
-        scores = np.where((np.abs(scores + noises) <= noises) & ~is_strict, INFEASIBLE, scores)
+        scores = np.where(is_tie & (~is_strict | (self._score[rows] < -NEAR_A_TIE)), INFEASIBLE, scores)
         best, before = scores.argmax(axis=0), self._score[rows]
         score, noise = (part[best, np.arange(len(rows))] for part in (scores, noises))
         is_better = score > before

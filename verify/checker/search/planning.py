@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,13 +17,14 @@ from verify.checker.language.tracing import BranchesError, TracedClaim
 
 from .branches import BranchChooser, NoSizesError
 from .ranges import SearchRanges
-from .rounds import Rung, SearchTask
+from .rounds import Lead, Rung, SearchTask
 from .sizes import SizeChooser, Sizes
 from .space import Family
-from .tally import SearchTally
+from .tally import SearchTally, size_class
 
 _LONGEST_TRACE = 2500
 _FEWEST_WORK = 6000
+_LEADS, _FOLLOWED_STEPS = 4, 24
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,25 @@ class SearchPlanner:
             )
             return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(stages)))
         return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(MAIN)))
+
+    def following(self, leads: list[Lead], work: float) -> Iterator[SearchTask]:
+        """Yield tasks that go on from the best leads of different kinds, at their size and then at larger ones."""
+        best: dict[tuple[Family, int], Lead] = {}
+        for lead in sorted(leads, key=lambda lead: -lead.score):
+            best.setdefault((lead.family, size_class(lead.rung.sizes.get("d", 1))), lead)
+        chosen = list(best.values())[:_LEADS]
+        for place, lead in enumerate(chosen):
+            seed, sizes, share = (self._seed, 2, place), lead.rung.sizes, work / len(chosen)
+            rng, rungs = np.random.default_rng((*seed, 1)), [replace(lead.rung, work=share)]
+            self.tallies[seed] = SearchTally(work=1000)
+            if self._chooser is not None and lead.family != "entries":
+                most = max(sizes.values(), default=1)
+                n, d = sizes.get("n", most), sizes.get("d", most if "n" not in sizes else 1)
+                grows_in_d = lead.family == "patterns" and 2 < d < self._ranges.d
+                larger = self._chooser.near(*((2 * n, 2 * d) if grows_in_d else (8 * n, d)), rng)
+                if larger and larger != sizes:
+                    rungs = [replace(lead.rung, work=share / 2), Rung(lead.rung.traced, larger, share / 2)]
+            yield SearchTask(tuple(rungs), lead.family, self._ranges, seed, _FOLLOWED_STEPS, known=lead.points)
 
     def _task(self, stage: _Stage, unit: float, place: tuple[int, int]) -> SearchTask:
         seed, ranges = (self._seed, *place), self._ranges

@@ -8,9 +8,10 @@ import numpy as np
 
 from numeric.batched.effort import TooCostlyError
 from numeric.batched.linalg import Places
+from symbolic.model import Floats
 from verify.checker.language.tracing import TracedClaim
 
-from .climbing import CANDIDATES, Climb
+from .climbing import CANDIDATES, NEAR_A_TIE, Climb
 from .ranges import SearchRanges
 from .sampling import INFEASIBLE, PointEvaluator, Scores
 from .sizes import Sizes
@@ -18,6 +19,7 @@ from .space import Family, InstanceSpace, SearchPoints
 from .tally import SearchTally
 
 _PROBES, _PROBED_STEPS = (3, 6, 60), 24
+_CARRIED = 8
 _GROUP = 6
 """How many drawn points share their step size, step and probabilities, and compete for one start."""
 _SAMPLED_SHARE = 0.25
@@ -45,19 +47,42 @@ class SearchTask:
     seed: tuple[int, ...]
     max_steps: int
     climbs: bool = True
+    known: SearchPoints | None = None
+    """Where to go on from, instead of drawing many points."""
 
 
-def run_task(task: SearchTask) -> SearchTally:
+@dataclass(frozen=True)
+class Lead:
+    """Climbers that came near a violation without a tie, and may get further with more work or at a larger size."""
+
+    score: float
+    family: Family
+    rung: Rung
+    points: SearchPoints
+
+
+@dataclass
+class TaskResult:
+    """What one task saw."""
+
+    seed: tuple[int, ...]
+    tally: SearchTally
+    leads: list[Lead]
+
+
+def run_task(task: SearchTask) -> TaskResult:
     """Return what the task saw. It depends on nothing but the task."""
-    total, rng = SearchTally(), np.random.default_rng(task.seed)
-    carried: tuple[InstanceSpace, SearchPoints] | None = None
+    total, rng, leads = SearchTally(), np.random.default_rng(task.seed), []
+    known = task.known
     for rung in task.rungs:
         space = InstanceSpace(rung.traced, rung.sizes, task.family, task.ranges, min(task.max_steps, _PROBED_STEPS))
         evaluator = PointEvaluator(space, rung.work)
         tally, is_given_up = evaluator.tally, False
         try:
-            known = carried[1] if carried and carried[0].places == space.places else None
-            carried = space, _searched(evaluator, known, task, rng)
+            known, scores = _searched(evaluator, known if space.has(known) else None, task, rng)
+            if (rows := np.flatnonzero(scores < -NEAR_A_TIE)).size:
+                leads.append(Lead(float(scores[rows[0]]), task.family, rung, known[rows[:_CARRIED]]))
+            known = known[np.concatenate([rows[:_CARRIED], np.setdiff1d(np.arange(len(known)), rows)[:_CARRIED]])]
         except TooCostlyError as error:
             is_given_up = not tally.resolved
             if is_given_up:
@@ -70,14 +95,14 @@ def run_task(task: SearchTask) -> SearchTally:
         total.suspects, total.ties = tally.suspects, total.ties or tally.ties
         if total.suspects or is_given_up:
             break
-    return total
+    return TaskResult(task.seed, total, leads)
 
 
 def _searched(
     evaluator: PointEvaluator, known: SearchPoints | None, task: SearchTask, rng: np.random.Generator
-) -> SearchPoints:
-    """Search at one size, and return the points that are worth following to the next."""
-    space, tally = evaluator.space, evaluator.tally
+) -> tuple[SearchPoints, Floats]:
+    """Search at one size, and return the points that are worth following, with the scores of those that climbed."""
+    space, tally, no_scores = evaluator.space, evaluator.tally, np.zeros(0)
     is_solved = space.solve_equations(rng, 2 * evaluator.allowance + 1e5)
     if min(space.sizes.get("n", 2), space.sizes.get("d", 2)) > 1:
         tally.solved.add(is_solved)
@@ -87,33 +112,32 @@ def _searched(
             break
     if not tally.met and count == _PROBES[-1] and len(np.unique(probed)) == 1 and space.family != "small":
         # Nothing leads towards the hypotheses, as with full rank on a wide design.
-        return points[:0]
+        return points[:0], no_scores
     tally.overhead = evaluator.overhead
     if evaluator.longest_count < space.max_count:
         _fit_loops(evaluator, task.max_steps, rng)
-    if tally.suspects and space.family != "small":
-        return points
+    if (tally.suspects or evaluator.left < evaluator.overhead / 4) and space.family != "small":
+        return points if known is None else known, no_scores
     share = _SAMPLED_SHARE if task.climbs and evaluator.left > 12 * evaluator.overhead else 1
     count = int(np.clip(share * evaluator.left / (2 * evaluator.per_row + 1), 0, _MOST_DRAWN)) // _GROUP * _GROUP
     count = min(count, 40 * 3 ** min(space.size, 4)) if space.family == "small" else count
-    if evaluator.left < evaluator.overhead / 4 and space.family != "small":
-        return points
+    count = _GROUP if task.known is not None and known is not None else count
     points = _grouped(space, max(count, _GROUP), rng)
-    points += known[: max(2, count // 2)] if known is not None else points[:0]
+    points += known[: max(4, int(evaluator.left / (10 * evaluator.per_row + 1)))] if known is not None else points[:0]
     scores = evaluator.scores(points := replace(points, coordinates=space.limited(points.coordinates)))
     starts, aims = _starts(evaluator, points, scores, max(count, _GROUP), rng)
     if tally.suspects or share == 1 or not len(starts) or not is_solved or not 0 < space.size <= _MOST_COORDINATES:
-        return starts[:_GROUP]
+        return starts, no_scores
     free = starts.is_free.sum(axis=1).mean()
     each_step = (free + 2 * CANDIDATES) * evaluator.per_row + 0.006 * space.size**2
     steps = min(12 + free, evaluator.left / (4 * evaluator.overhead + 1500))
     climbers = int(np.clip((evaluator.left / max(steps, 4) - 2 * evaluator.overhead) / each_step, 1, _MOST_CLIMBERS))
     if each_step * 2 > evaluator.left:
-        return starts[:_GROUP]
+        return starts, no_scores
     climb = Climb(evaluator, starts, aims, min(climbers, len(starts)), rng)
     climb.run()
     tally.has_climbed = True
-    return climb.points + starts[:_GROUP]
+    return climb.summits()
 
 
 def _fit_loops(evaluator: PointEvaluator, max_steps: int, rng: np.random.Generator) -> None:
@@ -147,9 +171,8 @@ def _starts(
 ) -> tuple[SearchPoints, Places]:
     """Return the starts in the order in which to use them, and the statement that each is to break."""
     space, statements = evaluator.space, scores.statements
-    is_tie = np.abs(statements + scores.noise) <= scores.noise
     is_equation = np.array([statement.op == "==" for statement in space.traced.statements])[:, None]
-    merits = np.where(is_tie | (is_equation & (statements > INFEASIBLE)), -np.inf, statements)
+    merits = np.where(scores.is_tie | (is_equation & (statements > INFEASIBLE)), -np.inf, statements)
     groups = np.arange(drawn).reshape(-1, _GROUP)
     aims = rng.choice(np.flatnonzero((merits > -np.inf).any(axis=1)) if (merits > -np.inf).any() else [0], len(groups))
     winners = groups[np.arange(len(groups)), merits[aims[:, None], groups].argmax(axis=1)]
@@ -165,5 +188,6 @@ def _starts(
     starts = points[rows[order]]
     for name in _TIE_MAKERS:
         if name in space.places and space.size > 3:
-            starts.is_free[:, space.places[name].start] = rng.random(len(starts)) < 0.5
+            chance = np.where(rows[order] < drawn, 0.5, 0.8)
+            starts.is_free[:, space.places[name].start] = rng.random(len(starts)) < chance
     return starts, aims[order]

@@ -37,6 +37,8 @@ class Scores:
     raw: Floats
     """The scores of the statements, followed by those of the hypotheses that the climb has to keep to."""
     noise: Floats
+    is_tie: Flags
+    """For each statement, whether its sides agree up to rounding. Its score is then zero."""
 
 
 def is_strict(statement: Term) -> bool:
@@ -101,8 +103,11 @@ class PointEvaluator:
         is_compared = found.met & (statements.holds != 0)
         shortfall = np.nansum(np.maximum(truths.hypotheses.score, 0), axis=0)
         unmet = np.where(found.unmet, INFEASIBLE - 1 - shortfall, -np.inf)
-        scores = np.where(is_compared, statements.score - statements.noise, unmet)
-        return Scores(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf), self._raw(truths), statements.noise)
+        is_tie = is_compared & (statements.clearly == 0)
+        scores = np.where(is_tie, 0, np.where(is_compared, statements.score - statements.noise, unmet))
+        # Noise against an exact zero scores high without being a violation.
+        scores = np.where(statements.clearly > 0, np.minimum(scores, 0), scores)
+        return Scores(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf), self._raw(truths), statements.noise, is_tie)
 
     def _instance(self, batch: FloatBatch, row: int) -> FloatInstance:
         values = {name: value[row % len(value)] for name, value in batch.values.items()}
@@ -154,7 +159,7 @@ class PointEvaluator:
             self._suspects.sort(key=lambda suspect: -suspect[0])
             tally.suspects = [instance for _, instance in self._suspects[:MOST_KEPT]]
         if self.is_strict.any():
-            scores = np.fmax.reduce(np.where(statements.holds != 0, statements.score, np.nan)[self.is_strict])
+            scores = np.fmax.reduce(np.where(statements.clearly != 0, statements.score, np.nan)[self.is_strict])
             awkwardness = self._awkwardness(points)
             is_near = found.met & ~found.violated & (found.tied | (scores > -_NEAR_A_TIE))
             merit = np.where(is_near, 2 * found.tied - awkwardness, -np.inf)

@@ -18,13 +18,14 @@ from verify.checker.language.tracing import BranchesError, TracedClaim
 
 from .planning import SearchPlanner
 from .ranges import SearchRanges
-from .rounds import SearchTask, run_task
+from .rounds import Lead, SearchTask, TaskResult, run_task
 from .tally import FloatInstance, SearchTally
 from .witnesses import Witness, exactly, examine
 
 WORK_PER_INSTANCE = 1000
 """What one unit of `instances` buys: about a millisecond."""
-OPENING_WORK, ROUND_WORK = 120_000, 2_700_000
+OPENING_WORK, ROUND_WORK = 120_000, 2_400_000
+_FOLLOWED_SHARE, _LEADS_KEPT = 0.2, 50
 _USUAL_OVERHEAD = 3000
 _SUSPECTS, _DOUBTS, _TIES = 4, 3, 6
 """How many of each are examined at most. Past that many suspects, each task has only its first examined."""
@@ -54,6 +55,7 @@ class WitnessSearch:
         self.doubts: list[str] = []
         """About violations that exact arithmetic can neither confirm nor dismiss."""
         self.tie_doubts: list[str] = []
+        self._leads: list[Lead] = []
         self._suspects = self._ties = self._tasks_past_a_tie = 0
 
     @property
@@ -80,23 +82,25 @@ class WitnessSearch:
         """Spend the budget. A claim that takes long to evaluate once gets a little more."""
         weight = float(np.clip(self.tally.overhead / _USUAL_OVERHEAD, 1, 1.7))
         work = instances * WORK_PER_INSTANCE * weight
-        round_work = max(ROUND_WORK * weight, work / 4)
-        self._run(_limited(self._planner.main(work - self.tally.work, round_work), 1.3 * work), work, self._executor)
+        round_work, broad = max(ROUND_WORK * weight, work / 4), (1 - _FOLLOWED_SHARE) * work
+        self._run(_limited(self._planner.main(broad - self.tally.work, round_work), 1.3 * broad), broad, self._executor)
+        self._run(self._planner.following(self._leads, _FOLLOWED_SHARE * work), 1.1 * work, self._executor)
         self._look_closer(equal=2, unresolved=min(24, instances // 100))
 
     def _run(self, tasks: Iterator[SearchTask], most_work: float, executor: Executor | None) -> None:
         if self.is_over or self.tally.work >= most_work:
             return
-        results: AbstractContextManager[Iterator[tuple[tuple[int, ...], SearchTally]]] = (
-            nullcontext(map(_seed_and_tally, tasks))
+        results: AbstractContextManager[Iterator[TaskResult]] = (
+            nullcontext(map(run_task, tasks))
             if executor is None
-            else closing(ordered_map(_seed_and_tally, tasks, executor=executor, label="Searching"))
+            else closing(ordered_map(run_task, tasks, executor=executor, label="Searching"))
         )
-        with serial_blas(), results as tallies:
-            for seed, tally in tallies:
-                self.tally.add(self._planner.tallies.pop(seed))
-                self.tally.add(tally)
-                self._examine(tally)
+        with serial_blas(), results as finished:
+            for result in finished:
+                self.tally.add(self._planner.tallies.pop(result.seed))
+                self.tally.add(result.tally)
+                self._leads = sorted([*self._leads, *result.leads], key=lambda lead: -lead.score)[:_LEADS_KEPT]
+                self._examine(result.tally)
                 if self.is_over or self.tally.work >= most_work:
                     break
 
@@ -109,8 +113,13 @@ class WitnessSearch:
             self.doubts += [found.doubt] if found.doubt else []
             if found.witness or found.doubt:
                 return
-        for tie in tally.ties[:1] if self.witness is None and self._ties < _TIES * (1 + tally.has_climbed) else []:
-            self._ties += 1
+        if tally.ties and self.witness is None and self._ties < _TIES * (1 + tally.has_climbed):
+            self._examine_tie(tally.ties[0])
+
+    def _examine_tie(self, tie: FloatInstance) -> None:
+        """Most are trivial, as where a rate rounds to 1, so only some get more than a look at the nearest fractions."""
+        self._ties += 1
+        if self._ties % _TIES in (1, 3) or any(self.evaluated(tie, tolerance).broken for tolerance in (1e-2, 1e-5)):
             found = examine(self.subject, tie, shrink=self._shrinks)
             self.witness = found.witness
             self.tie_doubts += [found.doubt] if found.doubt else []
@@ -135,10 +144,6 @@ class WitnessSearch:
 def _spaced(instances: list[FloatInstance], count: int) -> list[FloatInstance]:
     places = np.linspace(0, len(instances), min(count, len(instances)) + 2)[1:-1]
     return [instances[int(place)] for place in places]
-
-
-def _seed_and_tally(task: SearchTask) -> tuple[tuple[int, ...], SearchTally]:
-    return task.seed, run_task(task)
 
 
 def _limited(tasks: Iterator[SearchTask], work: float) -> Iterator[SearchTask]:

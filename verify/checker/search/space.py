@@ -88,6 +88,9 @@ class InstanceSpace:
         )
         self.is_whole: Flags = np.isin(kinds, ["integer"])
         self.is_discrete: Flags = np.isin(kinds, ["integer", "mask", "masks"])
+        self.is_number: Flags = np.repeat([name in self._bounds for name in lengths], list(lengths.values())).astype(
+            bool
+        )
         self._repairs: list[EquationRepair] = []
         self._always_fits = False
         solved = {bound.hypothesis for bounds in self._bounds.values() for bound in bounds}
@@ -179,6 +182,13 @@ class InstanceSpace:
             return mixed(rng, count, (4, 3.7 * plain - 2.3), (2, -7 * plain), (1.5, 4 * plain), (1, 6 * normal))
         # Many numbers of one kind are drawn at one width, as the entries of a vector are.
         return normal * np.resize([0.3, 1, 1, 1, 2, 2, 6], count)
+
+    def has(self, points: SearchPoints | None) -> bool:
+        """Return whether points of another space have coordinates for this one."""
+        return points is not None and (points.coordinates.shape[1], points.floors.shape[1]) == (
+            self.size,
+            len(self._arrays),
+        )
 
     def is_bounded(self, name: str) -> bool:
         """Return whether the hypotheses set the range of a number."""

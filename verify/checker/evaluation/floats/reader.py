@@ -267,6 +267,8 @@ class FloatReader:
             if (distance := self.runs.distance(self, *term.args[::sign])) is not None:
                 return distance if sign > 0 else distance.mapped(np.negative)
         left, right = map(self.value, term.args)
+        if term.op == "-" and (is_zero := self.runs.cancelled(*term.args)) is not None:
+            return added(left, right.mapped(np.negative)).mapped(lambda entries: entries * ~is_zero[:, None])
         match term.op:
             case "+":
                 return added(left, right)

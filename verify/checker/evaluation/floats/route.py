@@ -13,7 +13,7 @@ import sympy as sp
 import numeric
 from numeric.analytic.results import Moments
 from numeric.batched import linalg
-from numeric.batched.effort import PERTURBATION, TooCostlyError
+from numeric.batched.effort import TooCostlyError
 from numeric.batched.moments import BatchedScheme
 from numeric.batched.scaled import Scaled, added
 from numeric.batched.schedules import StepSizes
@@ -105,9 +105,8 @@ def _row_by_row(
             kind: GapKind = "skipped" if isinstance(error, LimitError | PrecisionError) else "rejected"
             reader.note(row, term, str(error), kind)
     values, errors = (np.take(part, batch.origins, axis=len(lead)) for part in (values, errors))
-    noise = (reader.effort.perturbed(np.ones(values.shape), len(shape)) - 1) / PERTURBATION
-    noise = noise + noise.mT if len(shape) == 2 and term.op != "cross_moment" else noise
-    return np.asarray(values + f.spread(errors, len(shape)) * noise / 2)
+    found = reader.effort.blurred(values, errors / 2, len(shape))
+    return (found + found.mT) / 2 if len(shape) == 2 and term.op != "cross_moment" else found
 
 
 def _work(X: Floats, scheme: object) -> float:

@@ -78,6 +78,17 @@ class FloatRuns:
         except NotBatchedError:
             return None
 
+    def cancelled(self, left: Term, right: Term) -> Flags | None:
+        """Return where the moments take y - X target or beta0 - target for zero, if the terms are these."""
+        target = right.args[1] if right.op == "@" else right
+        if target.op != "target" or (moments := self._batched.get(run := run_of(target))) is None:
+            return None
+        given = RunArguments.of(run)
+        if right is target and left is given.beta0:
+            return ~moments.first_error[..., 0].any(axis=1)
+        is_residual = right.args[0] is given.X and left is given.response and given.sigma is None
+        return ~moments.centre.residual[..., 0].any(axis=1) if is_residual else None
+
     def threshold(self, reader: BatchReader, term: Term) -> Scaled:
         X, scheme = _on_all_rows(reader, term.args[0]), _schemes(reader, term.args[1])
         try:
