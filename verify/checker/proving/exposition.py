@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 from flint import fmpq
 
@@ -377,6 +378,19 @@ class Exposition:
             self._said.add(line.text)
             self.steps.append(ProofStep(depth, self._notation.sentence(context, "The update rule gives"), line))
 
+    def _same_norms(self, context: RunReader, goal: Term, factors: list[Term], depth: int) -> None:
+        """Print the equation by which a matrix in the goal is one that the facts spell in another way."""
+        ours, theirs = (
+            [term.args[0] for term in subterms(side) if term.op == "norm" and not term.free]
+            for side in ([goal], factors)
+        )
+        for one, other in product(ours, theirs):
+            texts = [self._notation.formula(context, side, is_printed=False).text for side in (one, other)]
+            is_stepped = any(term.op in MOMENTS for term in subterms([one])) and one not in theirs
+            if is_stepped and texts[0] != texts[1] and context.read(one).key == context.read(other).key:
+                self._say(context, depth, "The update rule gives", s.equal(one, other))
+                return
+
     def _sum(self, context: RunReader, goal: Term, certificate: Certificate, depth: int) -> None:
         if goal.op not in COMPARATORS:
             return
@@ -396,6 +410,7 @@ class Exposition:
                     cited += self._cite(context, reason, depth)
             groups.setdefault(tuple(factors), ([], list(dict.fromkeys(cited))))[0].append(coefficient)
         self._written_out(context, goal, depth)
+        self._same_norms(context, goal, [factor for factors in groups for factor in factors], depth)
         if not groups:
             self._say(
                 context,

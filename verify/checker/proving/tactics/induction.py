@@ -39,7 +39,7 @@ def by_induction(scope: Scope, goal: Term) -> Argument | None:
     """Prove a goal for every step from the first that the hypotheses allow."""
     time = scope.context.time
     assert time is not None
-    first = _first_step(scope, time)
+    first = 0 if "decay" in scope.marks else _first_step(scope, time)
     if (reason := _induction(scope, goal, time, first)) is not None:
         return reason
     if goal.op in ("<", "<=") and not goal.args[0].shape and scope.effort.level:
@@ -67,7 +67,11 @@ def _induction(
     scope: Scope, statement: Term, time: Term, first: int, rates: list[Term] | None = None
 ) -> ForEveryStep | None:
     start, general = _scopes(scope, statement, time, first)
-    if (base := start.prove(at_first := replaced(statement, {time: number(first)}))) is None:
+    at_first = replaced(statement, {time: number(first)})
+    if scope.effort.lemmas:
+        scope.effort.prepare(start, at_first)
+        instantiate(start, at_first, steps=(number(first),))
+    if (base := start.closed(start.prove(at_first))) is None:
         scope.effort.open_step = scope.effort.open_step or (f"the first step, k = {first}", at_first)
         return None
     step = general.inner(general.context.assuming(statement))
@@ -77,15 +81,15 @@ def _induction(
     for part in conjuncts([statement]):
         if part.op == "==":
             apply(step, Known(part))
-    instantiate(step, following, shifts=(0, 1))
-    _vanishing_moments(step, statement, following)
+    _vanishing_moments(step, statement)
+    instantiate(step, following, statement, steps=(time, s.shifted(time, 1)))
     proof = step.closed(_step(step, statement, following, rates))
     if proof is None:
         scope.effort.open_step = ("the step from k to k + 1", following) if rates is None else scope.effort.open_step
     return proof and ForEveryStep(time, first, statement, base, proof, time)
 
 
-def _vanishing_moments(scope: Scope, statement: Term, following: Term) -> None:
+def _vanishing_moments(scope: Scope, statement: Term) -> None:
     """Show that the error stays uncorrelated with the residual, or its mean zero, where it starts so."""
     time = scope.context.time
     if (
@@ -226,7 +230,7 @@ def _with_potential(scope: Scope, goal: Term, time: Term, first: int) -> Argumen
     _, general = _scopes(scope, s.nonnegative(gap), time, first)
     present, following = s.nonnegative(gap), s.nonnegative(replaced(gap, {time: s.shifted(time, 1)}))
     define(general, following)
-    _vanishing_moments(general, s.nonnegative(s.gram(s.CONSTANT, s.CONSTANT)), following)
+    _vanishing_moments(general, present)
     rates = [rate for rate in _rates(general, present, following) if not s.mentions(rate, time)]
     has_powers = any(term.op in ("power", "exp") and s.mentions(term.args[-1], time) for term in subterms([gap]))
     for rate in rates[:2] if has_powers else [ONE]:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from flint import fmpq
 
 from symbolic.algebra.normal_form.scalars import Laurent
-from verify.checker.language.terms import ONE, Term
+from verify.checker.language.terms import ONE, Term, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.proofs import Certificate, Fact, Known, ProofError
 
@@ -101,18 +101,13 @@ class Signs:
                 return False
         elif term.op not in ("trace", "sqrt") or len(self._scope.network(unknown)) > 2:
             return False
-        strict = (item for item in self._stock.items if item.sign == ">")
-        return (
-            self._is_nonzero(term)
-            or any(
-                len(item.value) == 1
-                and not all(
-                    (meaning := self._scope.meaning(one)) and meaning.op == "variable" for one in item.value.unknowns
-                )
-                for item in strict
-            )
-            or term.op == "sqrt"
-        )
+        strict = (item.value.unknowns for item in self._stock.items if item.sign == ">" and len(item.value) == 1)
+        letters = [self._letters(one) for unknowns in strict for one in unknowns]
+        is_alike = self._letters(unknown) in letters and all(part.op != "inverse" for part in subterms([term]))
+        return term.op == "sqrt" or is_alike or self._is_nonzero(term)
+
+    def _letters(self, unknown: int) -> set[Term]:
+        return {term for term in subterms(self._scope.terms_of(unknown)) if term.op == "variable" and term.shape}
 
     def _is_nonzero(self, term: Term) -> bool:
         try:
@@ -124,11 +119,24 @@ class Signs:
     def _shown(self, statement: Term, weak: Known | Fact | None = None) -> Known | Fact | None:
         """Return a short proof of a sign. What is not zero, and not negative, is positive."""
         scope, term = self._scope, statement.args[1]
+        failed = (
+            "no sign",
+            statement,
+            frozenset(
+                item.statement
+                for item in self._stock.items
+                if item.sign == ">" and item.reason and len(item.value) == 1
+            ),
+        )
+        if failed in scope.effort.memory:
+            return None
         with scope.at_most(0):
             proof = scope.prove(statement, "no strict signs", "induction", "spectra")
             if proof is None and statement.op == "<" and self._is_nonzero(term):
                 proof = weak or scope.prove(s.nonnegative(term), "no strict signs", "induction", "spectra")
                 proof = proof and fact("not_zero", term, premises=(proof, fact("invertible", term)))
+        if proof is None:
+            scope.effort.memory[failed] = True
         return proof and restated(statement, proof)
 
     def _of_sum(self, total: Laurent) -> KnownSign | None:

@@ -9,7 +9,7 @@ from itertools import combinations_with_replacement
 
 from symbolic.algebra.normal_form.networks import DELTA, Network
 from symbolic.algebra.normal_form.scalars import Laurent
-from verify.checker.language.terms import ONE, ZERO, RunArguments, Term, subterms
+from verify.checker.language.terms import MOMENTS, ONE, ZERO, RunArguments, Term, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.knowledge import Sign
 from verify.checker.proving.kernel.letters import SCALAR, Normal, unit
@@ -49,6 +49,13 @@ class Crossing:
         return (square(vector) if self.core is None else self.core.between(vector)).trace()
 
 
+def _about_runs(terms: list[Term]) -> bool:
+    return any(
+        (term.op in (*MOMENTS, "random") and len(term.args) > 1) or term.op in ("limit", "fixed_point")
+        for term in subterms(terms)
+    )
+
+
 class Stock:
     """Numbers whose signs are known, among the unknowns of some goals and those that these lead to."""
 
@@ -68,6 +75,9 @@ class Stock:
             sum(exponent for unknown, exponent in monomial if self.is_form(unknown)) > 1
             for goal in goals
             for monomial, _ in goal
+        )
+        self._is_about_runs = not goals or _about_runs(
+            [term for unknown in self._own for term in scope.terms_of(unknown)]
         )
         self.only_known = only_known
         if only_known:
@@ -149,6 +159,8 @@ class Stock:
             ):
                 with suppress(ProofError):
                     value = self.scope.gap(proposition).value
+                    if not self._is_relevant(value):
+                        continue
                     if value.shape == SCALAR:
                         self.add(Known(proposition))
                     elif proposition.op != "==":
@@ -161,6 +173,20 @@ class Stock:
                     elif value.form:
                         self._equations.append(proposition)
         return matrices
+
+    def _is_relevant(self, value: Normal) -> bool:
+        """Return whether a known fact may help. One about a run's steps does not help a goal that is about none."""
+        foreign = [unknown for unknown in self.scope.unknowns(value) if unknown not in self._own]
+        terms = [term for unknown in foreign for term in self.scope.terms_of(unknown)]
+        terms += [
+            self.scope.letters.terms[atom]
+            for network in value.form.terms
+            for atom, _ in network
+            if atom in self.scope.letters.terms
+        ]
+        if not self.scope.effort.level and any(term.op in ("+", "-", "power") for term in subterms(terms)):
+            return False
+        return self._is_about_runs or not _about_runs(terms)
 
     def _is_plain(self, value: Normal) -> bool:
         return all(weight == 1 for _, weight in value.form)
@@ -205,7 +231,7 @@ class Stock:
             return
         matrix = term.args[0]
         if not self.scope.context.kind(self.scope.read(matrix)):
-            if term.op == "norm" and ONE not in matrix.shape:
+            if term.op == "norm" and ONE not in matrix.shape and any(map(self.scope.network, self._own)):
                 yield Semidefinite.by(fact("spectrum", s.product(s.transposed(matrix), matrix), part=2))
                 yield Semidefinite.by(fact("norm_of_gram", matrix, part=3))
             return
@@ -224,11 +250,8 @@ class Stock:
     def _is_trace_useful(self) -> bool:
         """Return whether a trace occurs, or may link the eigenvalues of matrices of two sizes."""
         unknowns = self.unknowns()
-        sizes = {
-            term.args[0].shape
-            for term in filter(None, map(self.scope.meaning, unknowns))
-            if term.op in _SPECTRAL and len(term.args[0].shape) == 2
-        }
+        matrices = [term.args[0] for term in filter(None, map(self.scope.meaning, unknowns)) if term.op in _SPECTRAL]
+        sizes = {matrix.shape for matrix in matrices if len(matrix.shape) == 2 and matrix.shape[0] is matrix.shape[1]}
         return len(sizes) > 1 or any(self.scope.network(unknown) and not self.is_form(unknown) for unknown in unknowns)
 
     def _products(self, plain: Semidefinite) -> Iterator[Semidefinite]:
@@ -323,7 +346,7 @@ class Stock:
                 if ONE in s.axes(inner) or (
                     len(self.scope.read(inner).form.terms) == 1 and not self.scope.context.kind(self.scope.read(inner))
                 ):
-                    reasons = [fact("norm_of_gram", inner, part=1)] * self._is_root_needed(unknown)
+                    reasons = [fact("norm_of_gram", inner, part=1)] * self._is_root_needed(unknown, inner)
                 elif (
                     s.axes(inner)[0] is s.axes(inner)[1]
                     and len(self.scope.read(inner).form.terms) > 1
@@ -351,8 +374,11 @@ class Stock:
         for reason in reasons:
             self.add(reason)
 
-    def _is_root_needed(self, unknown: int) -> bool:
-        return not self.scope.moves(unknown) or any(self.is_form(own) for own in self._own)
+    def _is_root_needed(self, unknown: int, inner: Term) -> bool:
+        """Return whether the square of a norm is tied to anything else that occurs."""
+        square = self.scope.number(s.scalar("norm", s.product(s.transposed(inner), inner)))
+        others = set(self.unknowns()) - {unknown}
+        return not others.isdisjoint(square.unknowns) or any(map(self.scope.network, self._own))
 
     def _has_trace(self, matrix: Term) -> bool:
         return not set(self.scope.unknowns(self.scope.read(s.scalar("trace", matrix)))).isdisjoint(
@@ -434,4 +460,8 @@ class Stock:
     def _is_rate(self, norm: Term) -> bool:
         value = self.scope.read(norm.args[0])
         has_identity = any(all(atom == DELTA for atom, _ in network) for network in value.form.terms)
-        return value.shape != SCALAR and has_identity and not any(term.op == "random" for term in subterms([norm]))
+        return (
+            value.shape != SCALAR
+            and has_identity
+            and not any(term.op in (*MOMENTS, "random") for term in subterms([norm]))
+        )

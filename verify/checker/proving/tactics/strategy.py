@@ -11,6 +11,7 @@ from verify.checker.language.terms import COMPARATORS, MOMENTS, ZERO, Term, subt
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.letters import SCALAR
 from verify.checker.proving.kernel.proofs import Argument, Cases, Certificate, Each, Known, ProofError
+from verify.checker.proving.kernel.replay import show
 
 from . import norms, spectra, stability
 from .certificates import certificate
@@ -35,6 +36,11 @@ def prove(scope: Scope, goal: Term) -> Argument | None:
             and entries[: len(known)] == known
             and all(pattern is None for _, pattern in entries[len(known) :])
         ):
+            return proof
+    for _, _, proof in earlier[-1:]:
+        with suppress(ProofError):
+            show(scope.context, goal, proof)
+            earlier.append((entries, origins, proof))
             return proof
     key = ("tried", goal, entries, origins, scope.marks, effort.level)
     if (
@@ -125,7 +131,7 @@ def _tactics(scope: Scope, goal: Term) -> Iterator[Tactic]:
         direct = [direct[0], *attained, *direct[1:]] if compound and is_fixed else [*direct, *attained]
         if inductive and not is_fixed and _has_powers(scope, goal):
             # The norm of a moment at step k is bounded through the step before, not at its own eigenvector.
-            direct = [tactic for tactic in direct if tactic not in attained]
+            direct = [tactic for tactic in direct if tactic not in attained or (compound or extremes)[0].op != "norm"]
         has_hints = any(
             is_about_steps(scope, known)
             for known, pattern in scope.context.entries
@@ -250,6 +256,9 @@ def _by_known_cases(scope: Scope, goal: Term) -> Argument | None:
 def _apart(scope: Scope, goal: Term) -> Argument | None:
     if goal.args[0].shape:
         return None
+    with suppress(ProofError):
+        scope.context.reciprocal(scope.number(gap := s.subtract(goal.args[1], goal.args[0])))
+        return sum_of(fact("invertible", gap))
     for sign, sides in ((1, goal.args), (-1, goal.args[::-1])):
         if proof := scope.prove(order := s.at_most(*sides, strict=True)):
             return sum_of(restated(order, proof), weights=(sign,))
