@@ -17,6 +17,8 @@ GROUPS = ("thesis", "remarks", "sharper", "published", "notes")
 
 @dataclass(frozen=True)
 class CatalogueEntry:
+    """A built-in claim by its id and title, which are read without running its file."""
+
     id: str
     title: str
     group: str

@@ -16,7 +16,7 @@ from verify.checker.language.tracing import TracedClaim
 
 from .kernel import syntax as s
 from .kernel.givens import Givens
-from .kernel.letters import SCALAR, Normal
+from .kernel.letters import SCALAR, ShapedForm
 from .kernel.proofs import (
     Argument,
     BelowThreshold,
@@ -285,7 +285,7 @@ class Exposition:
         else:
             self._state(context, statement, proof, depth)
 
-    def _without_factor(self, context: RunReader, equation: Term) -> Normal:
+    def _without_factor(self, context: RunReader, equation: Term) -> ShapedForm:
         """Return an equation's gap without the monomial that all its terms have in common."""
         value = context.gap(equation).value
         [(first, _), *_] = sorted(value.form, key=lambda term: (len(term[0]), term[0]))

@@ -22,7 +22,7 @@ from .pruning import pruned
 from .tactics import strategy
 from .tactics.equations import set_up, target_of
 from .tactics.hints import instantiate
-from .tactics.scope import Effort, OutOfWork, Scope, Work
+from .tactics.scope import OutOfWork, ProofSearch, Scope, Work
 from .tactics.spelling import Speller
 
 WORK = 60_000
@@ -130,7 +130,7 @@ class _Search:
         runs = [term for term in terms if term.op == "run"]
         lemmas = [hint for hint in hints if isinstance(hint, Lemma)]
         work = Work(QUICK_WORK if self.quick else WORK)
-        effort = Effort(
+        effort = ProofSearch(
             work,
             Speller(context.letters),
             strategy.prove,

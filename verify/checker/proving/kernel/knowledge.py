@@ -16,7 +16,7 @@ from symbolic.algebra.normal_form.scalars import Laurent, LaurentForm
 from verify.checker.language.domains import Domain
 from verify.checker.language.terms import Term, conjuncts
 
-from .letters import SCALAR, Letters, Normal
+from .letters import SCALAR, Letters, ShapedForm
 from .proofs import ProofError
 from .syntax import mentions, opened
 
@@ -37,7 +37,7 @@ class SignNeededError(ProofError):
 class Gap:
     """A comparison as `value sign 0`. For a matrix, >= and > are the semidefinite and the definite order."""
 
-    value: Normal
+    value: ShapedForm
     sign: Sign
 
 
@@ -54,7 +54,7 @@ class Knowledge(ABC):
         self._forget()
 
     def _forget(self) -> None:
-        self.cache: dict[Hashable, Normal] = {}
+        self.cache: dict[Hashable, ShapedForm] = {}
         self._rewritten: dict[Network, list[Summand] | None] = {}
         self._unread = [proposition for proposition, _ in self.entries]
         self._bounds: list[tuple[Laurent, bool]] = []
@@ -62,7 +62,7 @@ class Knowledge(ABC):
         self._nonnegative: set[int] = set()
 
     @abstractmethod
-    def read(self, term: Term) -> Normal:
+    def read(self, term: Term) -> ShapedForm:
         """Return the normal form of a term, or raise ProofError unless it is known to have a value."""
 
     def assuming(self, proposition: Term) -> Self:
@@ -131,7 +131,7 @@ class Knowledge(ABC):
             self.cache[comparison] = self.normal(value)
         return Gap(self.cache[comparison], signs[comparison.op])
 
-    def normal(self, value: Normal) -> Normal:
+    def normal(self, value: ShapedForm) -> ShapedForm:
         """Return a form with the equations applied, and its coefficients in lowest terms."""
         form = self.letters.absorbed(value.form)
         for _ in range(MAX_ROUNDS):
@@ -142,7 +142,7 @@ class Knowledge(ABC):
             form = self.letters.absorbed(LaurentForm((new, w * part) for terms, w in spread for new, part in terms))
         weights = [(network, self.simplified(weight)) for network, weight in form]
         is_same = all(weight is form.terms[network] for network, weight in weights)
-        return Normal(form if is_same else LaurentForm(weights), value.shape)
+        return ShapedForm(form if is_same else LaurentForm(weights), value.shape)
 
     def _replaced(self, network: Network) -> list[Summand] | None:
         if network not in self._rewritten:
@@ -170,9 +170,9 @@ class Knowledge(ABC):
         if isinstance(meaning, Laurent):
             return None if all(self._value(inner) is None for inner in meaning.unknowns) else self.simplified(meaning)
         terms = self._replaced(meaning)
-        return None if terms is None else Normal(self.letters.absorbed(LaurentForm(terms))).number
+        return None if terms is None else ShapedForm(self.letters.absorbed(LaurentForm(terms))).number
 
-    def is_zero(self, value: Normal) -> bool:
+    def is_zero(self, value: ShapedForm) -> bool:
         """Return whether a form is zero under the equations."""
         return not self.normal(value).form
 

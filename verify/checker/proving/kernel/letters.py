@@ -23,14 +23,14 @@ OPEN = "~"
 
 
 @dataclass(frozen=True, eq=False)
-class Normal:
+class ShapedForm:
     """A term in normal form. A vector is a column, and a number has one row and one column."""
 
     form: LaurentForm
     shape: Sizes = SCALAR
 
     @classmethod
-    def of(cls, number: Laurent | int) -> Normal:
+    def of(cls, number: Laurent | int) -> ShapedForm:
         """Return a number."""
         return cls(LaurentForm.constant(number))
 
@@ -47,9 +47,9 @@ class Normal:
         return self.shape, frozenset(self.form)
 
     @property
-    def T(self) -> Normal:
+    def T(self) -> ShapedForm:
         """The transpose."""
-        return Normal(self.form.transposed(), self.shape[::-1])
+        return ShapedForm(self.form.transposed(), self.shape[::-1])
 
     @property
     def size(self) -> sp.Expr:
@@ -58,37 +58,37 @@ class Normal:
             raise ProofError("A square matrix is needed here.")
         return self.shape[0]
 
-    def __add__(self, other: Normal) -> Normal:
+    def __add__(self, other: ShapedForm) -> ShapedForm:
         if self.shape != other.shape:
             raise ProofError("The terms of a sum differ in shape.")
-        return Normal(self.form + other.form, self.shape)
+        return ShapedForm(self.form + other.form, self.shape)
 
-    def __sub__(self, other: Normal) -> Normal:
+    def __sub__(self, other: ShapedForm) -> ShapedForm:
         return self + other.scaled(Laurent.of(-1))
 
-    def __mul__(self, other: Normal) -> Normal:
+    def __mul__(self, other: ShapedForm) -> ShapedForm:
         """Multiply by a number, or entry by entry."""
         if self.shape != other.shape and SCALAR not in (self.shape, other.shape):
             raise ProofError("The factors of a product differ in shape.")
-        return Normal(self.form * other.form, other.shape if self.shape == SCALAR else self.shape)
+        return ShapedForm(self.form * other.form, other.shape if self.shape == SCALAR else self.shape)
 
-    def __matmul__(self, other: Normal) -> Normal:
+    def __matmul__(self, other: ShapedForm) -> ShapedForm:
         if self.shape[1] != other.shape[0]:
             raise ProofError("The factors of a matrix product do not fit.")
-        return Normal(self.form.times(other.form, other.shape[0]), (self.shape[0], other.shape[1]))
+        return ShapedForm(self.form.times(other.form, other.shape[0]), (self.shape[0], other.shape[1]))
 
-    def scaled(self, factor: Laurent) -> Normal:
+    def scaled(self, factor: Laurent) -> ShapedForm:
         """Return a multiple."""
-        return Normal(self.form.scaled(factor), self.shape)
+        return ShapedForm(self.form.scaled(factor), self.shape)
 
-    def traced(self) -> Normal:
+    def traced(self) -> ShapedForm:
         """Return the trace."""
-        return Normal(self.form.renamed({COLUMN: ROW}).summed(ROW, self.size))
+        return ShapedForm(self.form.renamed({COLUMN: ROW}).summed(ROW, self.size))
 
 
-def unit(size: sp.Expr) -> Normal:
+def unit(size: sp.Expr) -> ShapedForm:
     """Return the identity matrix."""
-    return Normal(LaurentForm.identity(size), (size, size))
+    return ShapedForm(LaurentForm.identity(size), (size, size))
 
 
 class Letters:
@@ -119,10 +119,10 @@ class Letters:
 
     def letter(
         self, key: Hashable, term: Term, shape: Sizes, kind: str = "", law: Law | None = None, passing: bool = False
-    ) -> Normal:
+    ) -> ShapedForm:
         """Return a term that is not taken apart. Its `kind` may be "symmetric", "diagonal" or "mask"."""
         if shape == SCALAR and not passing and kind != "mask":
-            return Normal.of(Laurent.unknown(self.unknown(key, term)))
+            return ShapedForm.of(Laurent.unknown(self.unknown(key, term)))
         if (key, shape, kind) not in self._atoms:
             atom = self._atoms[key, shape, kind] = Atom(
                 sp.MatrixSymbol(f"a{len(self._atoms):03}", *shape),
@@ -134,7 +134,7 @@ class Letters:
             self.terms[atom] = term
             if passing:
                 self.passing.add(atom)
-        return Normal(LaurentForm.of(self._atoms[key, shape, kind]), shape)
+        return ShapedForm(LaurentForm.of(self._atoms[key, shape, kind]), shape)
 
     def is_settled(self, network: Network) -> bool:
         """Return whether a network holds no passing atom and no open index."""

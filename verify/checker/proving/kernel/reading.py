@@ -21,14 +21,14 @@ from verify.checker.language.terms import ONE, ZERO, Term, number, replaced, sub
 
 from . import syntax as s
 from .knowledge import Knowledge
-from .letters import OPEN, SCALAR, Normal, Sizes, unit
+from .letters import OPEN, SCALAR, ShapedForm, Sizes, unit
 from .proofs import ProofError
 
 MAX_EXPONENT = 16
 MAX_UNROLLED = 8
 
 
-class Reader(Knowledge):
+class TermReader(Knowledge):
     """Reads sums, products and functions. What it cannot take apart becomes a letter."""
 
     time: Term | None = None
@@ -45,7 +45,7 @@ class Reader(Knowledge):
         twin._forget()
         return twin
 
-    def read(self, term: Term) -> Normal:
+    def read(self, term: Term) -> ShapedForm:
         key = (term, self._ranges) if term.free else term
         if key not in self.cache:
             try:
@@ -95,13 +95,15 @@ class Reader(Knowledge):
             return all(map(self.is_whole, term.args))
         return term.op in ("floor", "ceil", "//", "%") or (term.value is not None and term.value.denominator == 1)
 
-    def letter(self, key: Hashable, term: Term, *inside: Normal, kind: str = "", shape: Sizes | None = None) -> Normal:
+    def letter(
+        self, key: Hashable, term: Term, *inside: ShapedForm, kind: str = "", shape: Sizes | None = None
+    ) -> ShapedForm:
         """Return the letter for a function of these forms."""
         if term.free or any(part.op == "mask" for part in subterms([term])):
             raise ProofError("A mask or an index stands inside a function that cannot be taken apart.")
         return self.letters.letter((key, *(part.key for part in inside)), term, shape or self.shape(term), kind)
 
-    def other(self, term: Term) -> Normal:
+    def other(self, term: Term) -> ShapedForm:
         """Return a term of which nothing is known but that it has a value."""
         self.demand_value(term)
         return self.letter(term, term)
@@ -111,17 +113,17 @@ class Reader(Knowledge):
         if Term("has_value", (term,)) not in self.known:
             raise ProofError(f"It is not known that this {term.op.replace('_', ' ')} has a value.")
 
-    def kind(self, value: Normal) -> str:
+    def kind(self, value: ShapedForm) -> str:
         """Return "diagonal" or "symmetric" if a matrix is so at first sight."""
         if value.shape[0] != value.shape[1] or not self.is_zero(value - value.T):
             return ""
         return "diagonal" if self.is_zero(value - value * unit(value.size)) else "symmetric"
 
-    def _array(self, term: Term) -> Normal | None:
+    def _array(self, term: Term) -> ShapedForm | None:
         args = term.args
         match term.op:
             case "number" if term.value is not None:
-                return Normal.of(Laurent.of(fmpq(term.value.numerator, term.value.denominator)))
+                return ShapedForm.of(Laurent.of(fmpq(term.value.numerator, term.value.denominator)))
             case "variable" | "rounded":
                 domain = self.domains.get(term.data) if isinstance(term.data, str) else None
                 is_mask = domain is not None and domain.kind == "mask" and len(set(term.shape)) == 1 < len(term.shape)
@@ -132,7 +134,7 @@ class Reader(Knowledge):
             case "identity":
                 return unit(self.shape(term)[0])
             case "zero":
-                return Normal(LaurentForm(), self.shape(term))
+                return ShapedForm(LaurentForm(), self.shape(term))
             case "column" | "group":
                 return self.read(args[0])
             case "+" | "-":
@@ -162,7 +164,7 @@ class Reader(Knowledge):
             case "diag":
                 value = self.read(args[0])
                 size = value.shape[0] if value.shape[1] == 1 else value.size
-                return Normal(value.form * unit(size).form, (size, size))
+                return ShapedForm(value.form * unit(size).form, (size, size))
             case "entries":
                 return self._entries(term)
             case "stack":
@@ -176,7 +178,7 @@ class Reader(Knowledge):
                 return self.averaged(body, {atom for network, _ in mask.form for atom, _ in network if atom.law}, keep)
         return None
 
-    def averaged(self, value: Normal, masks: set[Atom], keep: Laurent | None = None) -> Normal:
+    def averaged(self, value: ShapedForm, masks: set[Atom], keep: Laurent | None = None) -> ShapedForm:
         """Return the mean over some masks. With `keep`, their law has the first unknown in its place."""
         terms = []
         for network, weight in value.form:
@@ -188,9 +190,9 @@ class Reader(Knowledge):
                 above, below = share.as_numer_denom()
                 part = Laurent.of(above) if keep is None else Laurent.of(above).substituted({0: keep})
                 terms.append((tied, weight * part * self.reciprocal(self.simplified(Laurent.of(below)))))
-        return self.normal(Normal(LaurentForm(terms), value.shape))
+        return self.normal(ShapedForm(LaurentForm(terms), value.shape))
 
-    def _entries(self, term: Term) -> Normal | None:
+    def _entries(self, term: Term) -> ShapedForm | None:
         array, *picks = term.args
         value, ranges = self.read(array), dict(self._ranges)
         for pick, length in reversed(list(zip(picks, array.shape, strict=True))):
@@ -207,7 +209,7 @@ class Reader(Knowledge):
                     return None
                 label = f"{OPEN}{pick.data}" if pick in ranges else f"={size} {self.number(pick)}"
                 self.letters.indices[label] = pick, length
-                value = Normal(value.form.renamed({ROW: label}), (sp.S.One, value.shape[1]))
+                value = ShapedForm(value.form.renamed({ROW: label}), (sp.S.One, value.shape[1]))
         return value.T if len(term.shape) == 1 and value.shape[0] == 1 else value
 
     def _demand_index(self, index: Term, size: sp.Expr) -> None:
@@ -217,14 +219,14 @@ class Reader(Knowledge):
         self.demand(length - 1 - self.number(index))
         self.demand(length + self.number(index))
 
-    def _stacked(self, term: Term) -> Normal:
-        total = Normal(LaurentForm(), self.shape(term))
+    def _stacked(self, term: Term) -> ShapedForm:
+        total = ShapedForm(LaurentForm(), self.shape(term))
         for part, embedding in zip(term.args, embeddings(term), strict=True):
             value = self.read(part).T if len(part.shape) < len(term.shape) == 2 and not term.data else self.read(part)
             total += value @ self.read(embedding).T if term.data else self.read(embedding) @ value
         return total
 
-    def _function(self, term: Term) -> Normal | None:
+    def _function(self, term: Term) -> ShapedForm | None:
         op, args = term.op, term.args
         if op == "entries" or not args or op in ("sum", "iterate", "has_value"):
             return None
@@ -248,7 +250,7 @@ class Reader(Knowledge):
                 return self.read(args[0])
             case "min" | "max" | "floor" | "ceil":
                 values = list(map(self.read, args))
-                return self.letter(op, term, *(Normal.of(value.number) for value in values), shape=SCALAR)
+                return self.letter(op, term, *(ShapedForm.of(value.number) for value in values), shape=SCALAR)
             case "//":
                 return self.read(s.scalar("floor", s.divided(*args)))
             case "inverse" | "pseudo_inverse":
@@ -257,21 +259,21 @@ class Reader(Knowledge):
                 return self._elementary(term, self.read(args[0]))
         return None
 
-    def _scaled_down(self, value: Normal, signed: bool) -> tuple[fmpq, Normal]:
+    def _scaled_down(self, value: ShapedForm, signed: bool) -> tuple[fmpq, ShapedForm]:
         """Return a matrix that is not zero as a fraction times one whose first coefficient is 1, or else ±1."""
         first = min(value.form.terms[min(value.form.terms)])[1]
         first = first if signed else abs(first)
         return first, value.scaled(Laurent.of(1 / first))
 
-    def _norm(self, term: Term, value: Normal) -> Normal:
+    def _norm(self, term: Term, value: ShapedForm) -> ShapedForm:
         if not value.form:
-            return Normal.of(0)
+            return ShapedForm.of(0)
         if value.shape == SCALAR and not value.form.terms.keys() - {()}:
-            return Normal.of(self._modulus(value.number))
+            return ShapedForm.of(self._modulus(value.number))
         options = [self._scaled_down(side, signed=True) for side in (value, value.T)]
         scale, plain = min(options, key=lambda option: repr(sorted(option[1].form)))
         if plain.shape[0] == plain.shape[1] and self.is_zero(plain - unit(plain.size)):
-            return Normal.of(Laurent.of(abs(scale)))
+            return ShapedForm.of(Laurent.of(abs(scale)))
         meant = (
             term if abs(scale) == 1 else s.scalar("norm", s.times(Fraction(int(scale.q), int(scale.p)), term.args[0]))
         )
@@ -289,7 +291,7 @@ class Reader(Knowledge):
             total *= factor**exponent if exponent > 0 or len(factor) == 1 else Laurent.unknown(unknown, exponent)
         return total
 
-    def _spectral(self, term: Term, value: Normal) -> Normal | None:
+    def _spectral(self, term: Term, value: ShapedForm) -> ShapedForm | None:
         if not self.kind(value):
             return None
         if term.op == "spectral_radius":
@@ -297,10 +299,10 @@ class Reader(Knowledge):
         if term.op == "eigenvector":
             return self.letter((term.op, term.data), term, value, shape=(value.size, sp.S.One))
         if value.form.terms.keys() <= unit(value.size).form.terms.keys():
-            return Normal.of(next(iter(value.form.terms.values()), Laurent()))
+            return ShapedForm.of(next(iter(value.form.terms.values()), Laurent()))
         return self.letter(term.op, term, value, shape=SCALAR)
 
-    def _inverse(self, term: Term, value: Normal) -> Normal:
+    def _inverse(self, term: Term, value: ShapedForm) -> ShapedForm:
         kind = self.kind(value)
         if term.op == "inverse":
             if kind and value.form.terms.keys() <= unit(value.size).form.terms.keys():
@@ -310,13 +312,13 @@ class Reader(Knowledge):
                 self.demand(self.number(s.scalar("min_eigenvalue", *term.args)) if kind else Laurent(), strict=True)
         return self.letter(term.op, term, value, kind=kind, shape=value.shape[::-1])
 
-    def _is_same(self, term: Term, value: Normal) -> bool:
+    def _is_same(self, term: Term, value: ShapedForm) -> bool:
         try:
             return self.read(term).key == value.key
         except ProofError:
             return False
 
-    def _elementary(self, term: Term, value: Normal) -> Normal | None:
+    def _elementary(self, term: Term, value: ShapedForm) -> ShapedForm | None:
         if not (kind := self.kind(value)):
             return None
         if term.op != "exp" and Term("has_value", (term,)) not in self.known:
@@ -331,9 +333,9 @@ class Reader(Knowledge):
             unknown = self.letters.unknown(("exp", part), Term("exp", data=part))
             self._nonzero.add(unknown)
             total *= Laurent.unknown(unknown, int(weight.p))
-        return Normal.of(total)
+        return ShapedForm.of(total)
 
-    def _power(self, term: Term) -> Normal | None:
+    def _power(self, term: Term) -> ShapedForm | None:
         base, exponent = term.args
         if exponent.value is not None and exponent.value.denominator == 2:
             return self.read(s.power(s.applied("sqrt", base), exponent.value.numerator))
@@ -354,17 +356,19 @@ class Reader(Knowledge):
                 total @= self._repeated(geometric if weight > 0 else self._whole_power(meant, -1), abs(int(weight)))
         return (self._repeated(value, rest) if weights and rest >= 0 else self._whole_power(base, rest)) @ total
 
-    def _whole_power(self, base: Term, exponent: int) -> Normal:
+    def _whole_power(self, base: Term, exponent: int) -> ShapedForm:
         value = self.read(base)
         if exponent < 0:
             is_number = value.shape == SCALAR
-            inverse = Normal.of(self.reciprocal(value.number)) if is_number else self.read(s.applied("inverse", base))
+            inverse = (
+                ShapedForm.of(self.reciprocal(value.number)) if is_number else self.read(s.applied("inverse", base))
+            )
             return self._repeated(inverse, -exponent)
         if exponent >= 2 and base.op in ("norm", "sqrt", "abs") and (square := self._square(base)):
             return self._repeated(square, exponent // 2) @ self._repeated(value, exponent % 2)
         return self._repeated(value, exponent)
 
-    def _square(self, root: Term) -> Normal | None:
+    def _square(self, root: Term) -> ShapedForm | None:
         (inner,) = root.args
         if root.op != "norm":
             return self.read(inner if root.op == "sqrt" else s.times(inner, inner))
@@ -373,7 +377,7 @@ class Reader(Knowledge):
             return self.read(gram)
         return None if self.kind(value) else self.read(s.scalar("norm", gram))
 
-    def _repeated(self, value: Normal, count: int) -> Normal:
+    def _repeated(self, value: ShapedForm, count: int) -> ShapedForm:
         if count > MAX_EXPONENT:
             raise ProofError(f"A power above {MAX_EXPONENT} is not multiplied out.")
         return reduce(lambda total, _: self.normal(total @ value), range(count), unit(value.size))
@@ -391,7 +395,7 @@ class Reader(Knowledge):
             self.demand(self.number(start))
         return start, ahead - origin
 
-    def _sequence(self, term: Term) -> Normal | None:
+    def _sequence(self, term: Term) -> ShapedForm | None:
         """Return a sum over an axis, or else a sum or an iteration as a letter and the steps that follow it."""
         if term.op == "sum" and (term.data or self._is_size(term.args[1])):
             index, count, body = term.args
@@ -402,9 +406,9 @@ class Reader(Knowledge):
             finally:
                 self._ranges = outer
             if term.data:
-                listing = Normal(value.form.renamed({f"{OPEN}{index.data}": ROW}) * unit(size).form, (size, size))
+                listing = ShapedForm(value.form.renamed({f"{OPEN}{index.data}": ROW}) * unit(size).form, (size, size))
                 return listing if value.shape == SCALAR else None
-            return Normal(value.form.summed(f"{OPEN}{index.data}", size), value.shape)
+            return ShapedForm(value.form.summed(f"{OPEN}{index.data}", size), value.shape)
         if term.op not in ("sum", "iterate") or term.free:
             return None
         index, *state, count, body = term.args

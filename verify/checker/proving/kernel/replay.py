@@ -15,7 +15,7 @@ from . import syntax as s
 from .facts import ANY, FACTS, threshold_of
 from .givens import Givens, aligned
 from .knowledge import Gap
-from .letters import SCALAR, Normal
+from .letters import SCALAR, ShapedForm
 from .proofs import (
     Argument,
     BelowThreshold,
@@ -104,7 +104,7 @@ def _certify(context: RunReader, goal: Gap, summands: list[tuple[fmpq, list[Gap]
         ):
             raise ProofError("A term of the sum is not known to have the sign that the goal needs.")
         is_strict |= is_nonzero or signs <= {">"}
-        product = Normal.of(Laurent.of(weight))
+        product = ShapedForm.of(Laurent.of(weight))
         for factor in factors:
             product *= factor.value
         rest -= product

@@ -37,9 +37,9 @@ from verify.checker.language.templates import SchemeTemplate
 from verify.checker.language.terms import MOMENTS, ONE, ZERO, RunArguments, Term, replaced
 
 from . import syntax as s
-from .letters import SCALAR, Normal
+from .letters import SCALAR, ShapedForm
 from .proofs import ProofError
-from .reading import Reader
+from .reading import TermReader
 from .translation import translated
 
 MAX_STEPS_AHEAD = 3
@@ -83,7 +83,7 @@ def at_step(setting: Term, step: Term) -> Term:
     return replaced(setting.args[1], {setting.args[0]: step}) if setting.op == "schedule" else setting
 
 
-class RunReader(Reader):
+class RunReader(TermReader):
     """Reads moments too. At one step they are letters, and the update rule leads from these to the next steps."""
 
     def rule(self, scheme: Term) -> UpdateRule:
@@ -136,7 +136,7 @@ class RunReader(Reader):
                 gap = self.gap(comparison)
                 self.demand(gap.value.number, strict=gap.sign == ">")
 
-    def other(self, term: Term) -> Normal:
+    def other(self, term: Term) -> ShapedForm:
         match term.op:
             case "random" if (
                 term.data in ("one", "noise", "start") and not term.args and term.shape[1:] == (s.SAMPLES,)
@@ -152,7 +152,7 @@ class RunReader(Reader):
                 return self._moment(term) or super().other(term)
         return super().other(term)
 
-    def _of_run(self, term: Term) -> Normal:
+    def _of_run(self, term: Term) -> ShapedForm:
         if term.op == "gram":
             # A later mask is independent of the letter that it follows, but not of the letter of a later step.
             if len({(one.args[0], self._split(*one.args)[0]) for one in term.args if len(one.args) > 1}) > 1:
@@ -168,12 +168,12 @@ class RunReader(Reader):
             raise ProofError("Only the moments of a later step have a formula.")
         return self._random(term)
 
-    def _gram(self, left: Normal, right: Normal) -> Normal:
+    def _gram(self, left: ShapedForm, right: ShapedForm) -> ShapedForm:
         return self.averaged(
             left @ right.T, {atom for atom in self.letters.passing if _is_step_mask(self.letters.terms[atom])}
         )
 
-    def _moment(self, term: Term) -> Normal | None:
+    def _moment(self, term: Term) -> ShapedForm | None:
         run, *rest = term.args
         given, one = RunArguments.of(run), self.read(s.CONSTANT)
         is_plain = not self.rule(given.scheme).is_averaged and "schedule" not in (given.scheme.op, given.alpha.op)
@@ -199,13 +199,13 @@ class RunReader(Reader):
         mean = self._gram(error + target, one)
         return self._gram(error + target, error + target) - mean @ mean.T
 
-    def _response(self, given: RunArguments) -> Normal:
+    def _response(self, given: RunArguments) -> ShapedForm:
         constant = self.read(given.response) @ self.read(s.CONSTANT)
         if given.sigma is None:
             return constant
         return self.read(given.X) @ constant + self.read(given.sigma) * self.read(s.random_vector("noise", given.term))
 
-    def _target(self, run: Term) -> Normal:
+    def _target(self, run: Term) -> ShapedForm:
         given = self.steady(run)
         # The equation for the target of a built-in scheme always has a solution.
         if not is_built_in(self.rule(given.scheme).scheme) and Term("stable", (run,)) not in self.known:
@@ -218,7 +218,7 @@ class RunReader(Reader):
             return fixed @ self.read(s.CONSTANT)
         return self.letter(key, s.random_vector("target", run), shape=(size, self.size(s.SAMPLES)))
 
-    def _random(self, term: Term) -> Normal:
+    def _random(self, term: Term) -> ShapedForm:
         """Return a random vector, with the masks of the steps since its letter still in it."""
         if term.op != "random":
             raise ProofError("A moment is taken of random vectors.")
@@ -233,7 +233,7 @@ class RunReader(Reader):
     def _split(self, run: Term, step: Term) -> tuple[Term, int]:
         return self.split_step(step, 0 if self.rule(RunArguments.of(run).scheme).is_averaged else MAX_STEPS_AHEAD)
 
-    def _error(self, term: Term, run: Term, step: Term) -> Normal:
+    def _error(self, term: Term, run: Term, step: Term) -> ShapedForm:
         given, target = RunArguments.of(run), self._target(run)
         rule = self.rule(given.scheme)
         start, ahead = self._split(run, step)
@@ -261,7 +261,9 @@ class RunReader(Reader):
         state = [self._random(s.random_vector(part, run, before)) + origins[part] for part in parts]
         return self._applied(rule.step.updated[term.data], given, before, state, mean=False) - origins[term.data]
 
-    def _formula(self, formula: sp.MatrixExpr, given: RunArguments, step: Term) -> tuple[Normal, list[Atom], set[Atom]]:
+    def _formula(
+        self, formula: sp.MatrixExpr, given: RunArguments, step: Term
+    ) -> tuple[ShapedForm, list[Atom], set[Atom]]:
         """Return a formula of the rule at a step, with the atoms for the state and for y, and the masks."""
         scheme = at_step(given.scheme, step)
         traced, meanings = self.rule(scheme).step, self._meanings(given.X, scheme)
@@ -296,8 +298,8 @@ class RunReader(Reader):
         )
 
     def _applied(
-        self, formula: sp.MatrixExpr, given: RunArguments, step: Term, state: list[Normal], mean: bool
-    ) -> Normal:
+        self, formula: sp.MatrixExpr, given: RunArguments, step: Term, state: list[ShapedForm], mean: bool
+    ) -> ShapedForm:
         """Return a formula that is affine in the state, at vectors or at random vectors."""
         value, (*parts, y), masks = self._formula(formula, given, step)
         value = self.averaged(value, masks) if mean else value
@@ -308,7 +310,7 @@ class RunReader(Reader):
             raise ProofError("The step is not affine in what is random.")
         columns = dict(zip(parts, state, strict=False)) | ({y: self._response(given)} if noisy else {})
         value = (
-            Normal(_substituted(value.form, y, self.read(self._mean_response(given))), value.shape)
+            ShapedForm(_substituted(value.form, y, self.read(self._mean_response(given))), value.shape)
             if not noisy
             else value
         )
@@ -320,12 +322,12 @@ class RunReader(Reader):
                 terms += _substituted(term, found[0], columns[found[0]])
             else:
                 terms += term * self.read(s.CONSTANT).form if is_random else term
-        return self.normal(Normal(LaurentForm(terms), (value.shape[0], state[0].shape[1])))
+        return self.normal(ShapedForm(LaurentForm(terms), (value.shape[0], state[0].shape[1])))
 
     def _mean_response(self, given: RunArguments) -> Term:
         return given.response if given.sigma is None else s.product(given.X, given.response)
 
-    def _rest(self, run: Term, point: Normal) -> tuple[list[Normal], Normal]:
+    def _rest(self, run: Term, point: ShapedForm) -> tuple[list[ShapedForm], ShapedForm]:
         """Return the state with beta at a point and its other parts at rest in the mean, and beta's mean change."""
         given = self.steady(run)
         first, *others = self.rule(given.scheme).step.updated
@@ -333,22 +335,22 @@ class RunReader(Reader):
         for place, formula in enumerate(others, 1):
             value, parts, masks = self._formula(formula, given, ZERO)
             mean = self.averaged(value, masks)
-            own = Normal(jacobian(mean.form, parts[place].matrix), (point.shape[0],) * 2)
+            own = ShapedForm(jacobian(mean.form, parts[place].matrix), (point.shape[0],) * 2)
             if any(atom in parts[place + 1 : -1] for network, _ in mean.form for atom, _ in network):
                 raise ProofError("A part of the state depends on a later one.")
             kept = next(iter(self.normal(own).form.terms.values()), Laurent())
-            if not self.is_zero(own - Normal(LaurentForm.identity(own.size), own.shape).scaled(kept)):
+            if not self.is_zero(own - ShapedForm(LaurentForm.identity(own.size), own.shape).scaled(kept)):
                 raise ProofError("A part of the state does not keep a multiple of itself.")
             state[place] = self._applied(formula, given, ZERO, state, mean=True).scaled(self.reciprocal(-kept + 1))
         return state, self._applied(first, given, ZERO, state, mean=True) - point
 
-    def _transfer(self, run: Term, matrix: Normal, adjoint: bool) -> Normal:
+    def _transfer(self, run: Term, matrix: ShapedForm, adjoint: bool) -> ShapedForm:
         given = RunArguments.of(run)
         rule = self.rule(given.scheme)
         if len(rule.step.state) > 1 or rule.is_averaged or "schedule" in (given.scheme.op, given.alpha.op):
             raise ProofError("The map on second moments is read for a constant step on beta alone.")
         value, (beta, y), masks = self._formula(rule.step.updated[0], given, ZERO)
-        factor = Normal(jacobian(value.form, beta.matrix), (value.shape[0],) * 2)
+        factor = ShapedForm(jacobian(value.form, beta.matrix), (value.shape[0],) * 2)
         if any(atom in (beta, y) for network, _ in factor.form for atom, _ in network):
             raise ProofError("The step does not multiply the error by a matrix of X and the masks alone.")
         return self.averaged(factor.T @ matrix @ factor if adjoint else factor @ matrix @ factor.T, masks)
@@ -358,7 +360,7 @@ def _is_step_mask(term: Term) -> bool:
     return isinstance(term.data, tuple) and bool(term.data[1])
 
 
-def _substituted(form: LaurentForm, column: Atom, value: Normal) -> LaurentForm:
+def _substituted(form: LaurentForm, column: Atom, value: ShapedForm) -> LaurentForm:
     """Return a form with a value for every copy of a column. A random vector brings the axis of its samples along."""
     pattern = ((column, (ROW,) if column.sizes else ()),)
     replacement = Replacement(pattern, value.form, value.shape)

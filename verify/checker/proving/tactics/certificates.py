@@ -15,7 +15,7 @@ from verify.checker.language.terms import ONE, Term, number
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.proofs import Certificate, Fact, Known, Reason
 
-from .chase import Chase, Column, Depth, Packing
+from .chase import Candidate, Chase, Depth, Packing
 from .scope import Scope, fact, restated
 from .signs import Signs
 from .spelling import fraction, raised
@@ -100,23 +100,23 @@ def _guessed(scope: Scope, guess: Item, packing: Packing) -> Known | Fact | None
     )
 
 
-def _cost(column: Column) -> float:
+def _cost(column: Candidate) -> float:
     guesses = sum(row.item.reason is None for row in column.rows)
     return 1 + len(column.rows) ** 2 + 3 * (column.square is not None) + 50 * guesses + len(column.terms) / 20
 
 
-def _with_monomials(chase: Chase) -> list[Column]:
+def _with_monomials(chase: Chase) -> list[Candidate]:
     """Return the columns, and one for each nonnegative monomial, which may simply be left over."""
     monomials = dict.fromkeys(m for terms in (*chase.goals, *(column.terms for column in chase.columns)) for m in terms)
     alone = [
-        Column(m, (), None, {m: fmpq(1)})
+        Candidate(m, (), None, {m: fmpq(1)})
         for m in [*monomials, *[0] * (0 not in monomials)]
         if chase.packing.is_nonnegative(m)
     ]
     return [*chase.columns, *alone]
 
 
-def _is_strict(column: Column, packing: Packing) -> bool:
+def _is_strict(column: Candidate, packing: Packing) -> bool:
     is_positive = column.square is None and all(row.item.sign == ">" for row in column.rows)
     return is_positive and packing.is_positive(column.multiplier)
 
@@ -138,7 +138,7 @@ def _solved(
     return None if found.x is None or found.status else [float(weight) for weight in found.x]
 
 
-def _exact_weights(chase: Chase, strict: bool) -> dict[Column, fmpq] | None:
+def _exact_weights(chase: Chase, strict: bool) -> dict[Candidate, fmpq] | None:
     columns = _with_monomials(chase)
     vectors: list[dict[object, fmpq]] = [dict(column.terms.items()) for column in columns]
     goal: dict[object, fmpq] = dict(chase.goals[0].items())
@@ -204,7 +204,7 @@ class _Assembly:
     def __init__(self, packing: Packing, guessed: dict[Item, Known | Fact]) -> None:
         self._packing, self._guessed = packing, guessed
 
-    def certificate(self, weights: dict[Column, fmpq]) -> Certificate:
+    def certificate(self, weights: dict[Candidate, fmpq]) -> Certificate:
         packing = self._packing
         assert packing.goal is not None
         scaled = [column.multiplier + sum(row.scale for row in column.rows) for column in weights]
@@ -244,7 +244,7 @@ class _Assembly:
             term = sign.term if sign else self._packing.stock.scope.spell.unknown(unknown)
             yield raised(term, exponent)
 
-    def _square(self, column: Column) -> list[Reason]:
+    def _square(self, column: Candidate) -> list[Reason]:
         if (part := column.square) is None:
             return []
         a, b = s.times(number(fraction(part.ratio)), *self._term(part.a)), s.times(*self._term(part.b))

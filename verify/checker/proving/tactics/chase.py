@@ -34,7 +34,7 @@ class Depth:
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class PackedFact:
     """A fact as a polynomial without denominators: `terms` is its value times the monomial `scale`."""
 
     item: Item
@@ -55,11 +55,11 @@ class Square:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Candidate:
     """The monomial `multiplier`, times some facts and perhaps a square."""
 
     multiplier: int
-    rows: tuple[Row, ...]
+    rows: tuple[PackedFact, ...]
     square: Square | None
     terms: Packed
     negated: bool = False
@@ -105,7 +105,7 @@ class Packing:
         self.goal = self._cleared(goals)
         packed = ((item, self._cleared([item.value])) for item in stock.items)
         self.rows = [
-            Row(item, found[0][0], found[1], any(map(stock.is_form, item.value.unknowns)))
+            PackedFact(item, found[0][0], found[1], any(map(stock.is_form, item.value.unknowns)))
             for item, found in packed
             if found and not self._is_plain(found[0][0], item)
         ]
@@ -189,14 +189,14 @@ class Chase:
         self.packing, self.depth = packing, depth
         for pair in packing.pairs * bool(depth.spare):
             goals = [_product(goal, {packing.units[unknown]: fmpq(1) for unknown in pair}) for goal in goals]
-        self.goals, self.columns = goals, list[Column]()
+        self.goals, self.columns = goals, list[Candidate]()
         rows = [row for row in packing.rows if row.item not in refused]
         self._order = {row: place for place, row in enumerate(rows)}
         self._terms = [(row, monomial, weight > 0) for row in rows for monomial, weight in row.terms.items()]
         self._monomials = {monomial: weight for goal in goals[::-1] for monomial, weight in goal.items()}
         self._lax = packing.mask(packing.positive, 1) * depth.divides
         self._cap = self._capped(rows)
-        self._products: dict[tuple[Row, ...], Packed] = {}
+        self._products: dict[tuple[PackedFact, ...], Packed] = {}
         self._made: set[tuple[object, ...]] = set()
         self._needs: set[tuple[int, bool]] = set()
         self._queue: deque[tuple[int, bool]] = deque()
@@ -213,7 +213,7 @@ class Chase:
             ]
         self._run(first)
 
-    def _capped(self, rows: list[Row]) -> int:
+    def _capped(self, rows: list[PackedFact]) -> int:
         packing, most = self.packing, dict[int, int]()
         for monomial in (*self._monomials, *(monomial for row in rows for monomial in row.terms)):
             for unknown, exponent in packing.exponents(monomial).items():
@@ -253,7 +253,7 @@ class Chase:
 
     def _options(
         self, monomial: int, is_positive: bool
-    ) -> Iterator[tuple[int, tuple[Row, ...], Square | None, Packed, bool]]:
+    ) -> Iterator[tuple[int, tuple[PackedFact, ...], Square | None, Packed, bool]]:
         divisors = [entry for entry in self._terms if self._divides(monomial - entry[1])]
         # A second factor that cancels with its constant term alone would multiply every column.
         scalars = [entry for entry in divisors if not entry[0].is_form and self.packing.degrees(entry[1])[0]]
@@ -273,14 +273,14 @@ class Chase:
                         yield left - term, rows, None, self._product(rows), not has_sign
         yield from self._squares(monomial, is_positive)
 
-    def _product(self, rows: tuple[Row, ...]) -> Packed:
+    def _product(self, rows: tuple[PackedFact, ...]) -> Packed:
         if rows not in self._products:
             self._products[rows] = rows[0].terms if len(rows) == 1 else _product(rows[0].terms, self._product(rows[1:]))
         return self._products[rows]
 
     def _squares(
         self, monomial: int, is_positive: bool
-    ) -> Iterator[tuple[int, tuple[Row, ...], Square | None, Packed, bool]]:
+    ) -> Iterator[tuple[int, tuple[PackedFact, ...], Square | None, Packed, bool]]:
         one: Packed = {0: fmpq(1)}
         plain: list[tuple[Crossing | None, list[Packed]]] = [(None, [one, one, one])]
         for crossing, (uu, uv, vv) in [*self.packing.crossings, *plain]:
@@ -350,7 +350,9 @@ class Chase:
     def _is_reachable(self, monomial: int) -> bool:
         return monomial in self._monomials or self.depth.spare > 0
 
-    def _add(self, multiplier: int, rows: tuple[Row, ...], square: Square | None, terms: Packed, negate: bool) -> bool:
+    def _add(
+        self, multiplier: int, rows: tuple[PackedFact, ...], square: Square | None, terms: Packed, negate: bool
+    ) -> bool:
         key = (
             multiplier,
             rows,
@@ -365,7 +367,7 @@ class Chase:
             return False
         self._made.add(key)
         shifted = {multiplier + monomial: -weight if negate else weight for monomial, weight in terms.items() if weight}
-        self.columns.append(Column(multiplier, rows, square, shifted, negate))
+        self.columns.append(Candidate(multiplier, rows, square, shifted, negate))
         for monomial, weight in shifted.items():
             self._need(monomial, weight < 0)
         return True

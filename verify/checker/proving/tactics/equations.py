@@ -14,7 +14,7 @@ from verify.checker.language.terms import MOMENTS, ONE, RunArguments, Term, subt
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.facts import ANY
 from verify.checker.proving.kernel.knowledge import SignNeededError
-from verify.checker.proving.kernel.letters import SCALAR, Normal
+from verify.checker.proving.kernel.letters import SCALAR, ShapedForm
 from verify.checker.proving.kernel.proofs import Certificate, Fact, Known, ProofError
 from verify.checker.proving.kernel.reading import embeddings
 
@@ -55,7 +55,7 @@ def _priority(term: Term) -> int:
     return int(term.op not in ("variable", "random"))
 
 
-def heaviest_first(scope: Scope, value: Normal) -> list[Network]:
+def heaviest_first(scope: Scope, value: ShapedForm) -> list[Network]:
     """Return the networks of a form, starting from the one that an equation had best replace."""
 
     def weight(network: Network) -> tuple[int, int, int, Network]:
@@ -81,7 +81,7 @@ def apply(scope: Scope, reason: Known | Fact, pattern: Term | None = None) -> bo
     return False
 
 
-def _patterns(scope: Scope, value: Normal) -> Iterator[Term]:
+def _patterns(scope: Scope, value: ShapedForm) -> Iterator[Term]:
     if value.shape != SCALAR:
         yield from (
             scope.spell.network(network, value.shape) for network in heaviest_first(scope, value)[:1] if network
@@ -171,7 +171,7 @@ def _any_point(run: Term) -> Term:
     return Term("variable", shape=RunArguments.of(run).beta0.shape, data=ANY)
 
 
-def ratio(scope: Scope, one: Normal, other: Normal) -> Laurent | None:
+def ratio(scope: Scope, one: ShapedForm, other: ShapedForm) -> Laurent | None:
     """Return the number by which the second form must be multiplied to give the first."""
     if one.shape != other.shape or not one.form or one.form.terms.keys() != other.form.terms.keys():
         return None
@@ -205,7 +205,7 @@ def _share_target(scope: Scope, run: Term, other: Term) -> bool:
     return False
 
 
-def _drift(scope: Scope, run: Term) -> Normal:
+def _drift(scope: Scope, run: Term) -> ShapedForm:
     """Return the mean step from any point, with the equations that the letters in it call for."""
     term = s.drift(run, _any_point(run))
     define(scope, s.equal(term, s.zero(term)))
@@ -395,7 +395,7 @@ def regular(scope: Scope, run: Term) -> Known | None:
     column = next((atom for atom in scope.atoms(drift) if scope.letters.terms[atom] is point), None)
     if column is None:
         return None
-    slope = scope.context.normal(Normal(jacobian(drift.form, column.matrix), (size, size))).scaled(Laurent.of(-1))
+    slope = scope.context.normal(ShapedForm(jacobian(drift.form, column.matrix), (size, size))).scaled(Laurent.of(-1))
     like = s.identity(point.shape[0])
     known = [(matrix, ratio(scope, slope, scope.read(matrix))) for matrix in (*definite_matrices(scope), like)]
     matrix, multiple = next(

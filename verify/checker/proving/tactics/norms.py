@@ -10,7 +10,7 @@ from symbolic.algebra.normal_form.scalars import Laurent, LaurentForm
 from verify.checker.language.terms import MOMENTS, ONE, ZERO, Term, replaced, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.facts import ANY
-from verify.checker.proving.kernel.letters import Normal
+from verify.checker.proving.kernel.letters import ShapedForm
 from verify.checker.proving.kernel.proofs import Argument, Fact, Known, ProofError
 from verify.checker.proving.kernel.replay import inference
 
@@ -137,7 +137,7 @@ class _Splitting:
             groups.setdefault(named or (bool(moving) and self._tail(network, value)), []).append((network, weight))
         pieces = []
         for key, terms in groups.items():
-            part = Normal(LaurentForm(terms), value.shape)
+            part = ShapedForm(LaurentForm(terms), value.shape)
             if len(groups) > 1 and not isinstance(key, tuple):
                 pieces.append((False, self._whole(part, decays=key is not False)))
             else:
@@ -148,12 +148,12 @@ class _Splitting:
             self._decay(part)
         return self._added
 
-    def _tail(self, network: Network, value: Normal) -> int:
+    def _tail(self, network: Network, value: ShapedForm) -> int:
         """Return 1 for a term that starts with what moves with k, and 2 for one that ends with it."""
         word = factors(self.scope.spell.network(network, value.shape))
         return 1 + (value.shape[1] != 1 and not _is_moving(self.scope, word[0]))
 
-    def _whole(self, part: Normal, decays: bool) -> Term:
+    def _whole(self, part: ShapedForm, decays: bool) -> Term:
         term = self.scope.spell.form(part, self.matrix)
         if decays and not self._decay(term):
             self._decay(s.transposed(term))
@@ -169,7 +169,7 @@ class _Splitting:
         proved = fact(reason.name, *reason.arguments, premises=tuple(premises))
         self._added.append(self.scope.have(s.at_most(left or low, high), proved))
 
-    def _factored(self, part: Normal, letter: Atom | None) -> list[tuple[bool, Term]]:
+    def _factored(self, part: ShapedForm, letter: Atom | None) -> list[tuple[bool, Term]]:
         """Return a sum as signed products, with what its terms have in common kept together."""
         spell = self.scope.spell
         terms = [(spell.signed(weight), factors(spell.network(network, part.shape))) for network, weight in part.form]
@@ -204,7 +204,7 @@ class _Splitting:
         )
         return s.product(*[s.applied("group", rest), *end][::-side])
 
-    def _positive_map(self, part: Normal, letter: Atom) -> Term | None:
+    def _positive_map(self, part: ShapedForm, letter: Atom) -> Term | None:
         """Return S(P) if the sum is that for a completely positive S, after adding the bound on its norm."""
         matrix, named = self.parts[letter], self.scope.letters.terms[letter]
         if len(matrix.shape) != 2 or matrix.shape[0] is not matrix.shape[1]:
@@ -218,7 +218,7 @@ class _Splitting:
                     return s.applied("group", replaced(image, {hole: matrix}))
         return None
 
-    def _maps(self, part: Normal, named: Term, hole: Term) -> Iterator[Term]:
+    def _maps(self, part: ShapedForm, named: Term, hole: Term) -> Iterator[Term]:
         yield from (s.transfer(run, hole) for run in self.scope.effort.runs)
         # Complete the square: the terms that end in P give K in K P K^T.
         spell, size = self.scope.spell, s.identity(hole.shape[0])

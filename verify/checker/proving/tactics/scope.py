@@ -12,7 +12,7 @@ from symbolic.algebra.normal_form.scalars import Laurent
 from verify.checker.language.terms import Term, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.knowledge import Gap
-from verify.checker.proving.kernel.letters import Normal
+from verify.checker.proving.kernel.letters import ShapedForm
 from verify.checker.proving.kernel.proofs import Argument, Certificate, Fact, Have, Known, Lemma, Reason
 from verify.checker.proving.kernel.replay import inference
 from verify.checker.proving.kernel.runs import RunReader
@@ -37,7 +37,7 @@ class Work:
 
 
 @dataclass
-class Effort:
+class ProofSearch:
     """What all scopes of one statement share. `level` says how hard the tactics try."""
 
     work: Work
@@ -92,7 +92,7 @@ def sum_of(*summands: Reason | tuple[Reason, ...], weights: tuple[int, ...] = ()
 class Scope:
     """A context, and the steps that have led to it from the start of this part of the proof."""
 
-    def __init__(self, effort: Effort, context: RunReader, marks: frozenset[Hashable] = frozenset()) -> None:
+    def __init__(self, effort: ProofSearch, context: RunReader, marks: frozenset[Hashable] = frozenset()) -> None:
         self.effort, self.context, self.marks = effort, context, marks
         self.spell = effort.speller
         self.letters = context.letters
@@ -149,7 +149,7 @@ class Scope:
         finally:
             self.effort.level = before
 
-    def read(self, term: Term) -> Normal:
+    def read(self, term: Term) -> ShapedForm:
         return self.context.read(term)
 
     def number(self, term: Term) -> Laurent:
@@ -170,13 +170,13 @@ class Scope:
         meaning = self.letters.unknowns[unknown]
         return meaning if isinstance(meaning, tuple) else ()
 
-    def unknowns(self, value: Normal | Laurent) -> list[int]:
+    def unknowns(self, value: ShapedForm | Laurent) -> list[int]:
         """Return the unknowns in a form or a number, those in its denominators included."""
         weights = [value] if isinstance(value, Laurent) else list(value.form.terms.values())
         outer = {unknown for weight in weights for unknown in weight.unknowns}
         return sorted(outer.union(*(self.letters.sums[one].unknowns for one in outer if one in self.letters.sums)))
 
-    def atoms(self, value: Normal) -> list[Atom]:
+    def atoms(self, value: ShapedForm) -> list[Atom]:
         """Return the matrix letters in a form, those in its traces included."""
         networks = [*value.form.terms, *map(self.network, self.unknowns(value))]
         return sorted({atom for network in networks for atom, _ in network if atom in self.letters.terms})

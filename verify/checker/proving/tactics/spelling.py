@@ -13,7 +13,7 @@ from symbolic.algebra.normal_form.scalars import Laurent, PowerProduct
 from symbolic.algebra.printing.writing import write_network
 from verify.checker.language.terms import ZERO, RunArguments, Term, number
 from verify.checker.proving.kernel import syntax as s
-from verify.checker.proving.kernel.letters import SCALAR, Letters, Normal, Sizes
+from verify.checker.proving.kernel.letters import SCALAR, Letters, ShapedForm, Sizes
 from verify.checker.proving.kernel.translation import translated
 
 _ORDER = ("alpha", "gamma ", "p")
@@ -142,7 +142,7 @@ class Speller:
             else ZERO
         )
 
-    def form(self, value: Normal, like: Term) -> Term:
+    def form(self, value: ShapedForm, like: Term) -> Term:
         """Return a form with the shape of `like`."""
         if not value.form:
             return s.zero(like)

@@ -12,7 +12,7 @@ from symbolic.algebra.normal_form.scalars import Laurent
 from verify.checker.language.terms import MOMENTS, ONE, ZERO, RunArguments, Term, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.knowledge import Sign
-from verify.checker.proving.kernel.letters import SCALAR, Normal, unit
+from verify.checker.proving.kernel.letters import SCALAR, ShapedForm, unit
 from verify.checker.proving.kernel.proofs import Fact, Have, Known, ProofError
 
 from .scope import Scope, conclusion, fact, restated
@@ -149,7 +149,7 @@ class Stock:
         self._cross(set(self.unknowns()))
         self._guess()
 
-    def _known(self) -> list[Normal]:
+    def _known(self) -> list[ShapedForm]:
         matrices = []
         for proposition, pattern in self.scope.context.entries:
             if (
@@ -174,7 +174,7 @@ class Stock:
                         self._equations.append(proposition)
         return matrices
 
-    def _is_relevant(self, value: Normal) -> bool:
+    def _is_relevant(self, value: ShapedForm) -> bool:
         """Return whether a known fact may help. One about a run's steps does not help a goal that is about none."""
         foreign = [unknown for unknown in self.scope.unknowns(value) if unknown not in self._own]
         terms = [term for unknown in foreign for term in self.scope.terms_of(unknown)]
@@ -188,7 +188,7 @@ class Stock:
             return False
         return self._is_about_runs or not _about_runs(terms)
 
-    def _is_plain(self, value: Normal) -> bool:
+    def _is_plain(self, value: ShapedForm) -> bool:
         return all(weight == 1 for _, weight in value.form)
 
     def _add_core(self, core: Semidefinite) -> None:
@@ -290,7 +290,7 @@ class Stock:
                 with suppress(ProofError):
                     self._at_eigenvalue(term, self.scope.read(term.args[0]))
 
-    def _at_eigenvalue(self, term: Term, value: Normal) -> None:
+    def _at_eigenvalue(self, term: Term, value: ShapedForm) -> None:
         matrix, plain = term.args[0], self.plain_matrix(term.args[0]) if self.scope.context.kind(value) else None
         if (
             len(value.form.terms) != 1
