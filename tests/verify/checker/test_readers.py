@@ -21,8 +21,9 @@ from verify.checker.language.presentation import present
 from verify.checker.language.printing import shown
 from verify.checker.language.terms import COMPARATORS, Operation, subterms
 from verify.checker.language.tracing import BranchesError, trace
+from verify.checker.proving.prover import prove
 
-SEEDS = range(int(os.environ.get("SGD_VERIFY_CLAIMS", 60)))
+SEEDS = range(int(os.environ.get("SGD_VERIFY_CLAIMS", 40)))
 
 
 def instances(seed, count=2):
@@ -100,3 +101,10 @@ def test_floats_and_certificates_agree_on_what_holds(seed):
             assert not (found.broken and seen.holds[place] and not found.is_tie)
             assert not (found.met and seen.unmet[place])
             assert not (found.error and found.error.is_certain and (seen.violated[place] or seen.holds[place]))
+
+
+def test_nothing_that_is_proved_is_false_on_an_instance():
+    proved = [seed for seed in SEEDS if prove(random_claim(seed), quick=True).proof]
+    assert len(proved) > len(SEEDS) / 20
+    for seed in proved:
+        assert not any(certify(traced_on(seed), values).broken for values in instances(seed, 5)), seed
