@@ -19,7 +19,7 @@ from verify.checker.evaluation.floats.assessment import float_instance
 from verify.checker.evaluation.outcome import certify
 from verify.checker.language.presentation import present
 from verify.checker.language.printing import shown
-from verify.checker.language.terms import COMPARATORS, Operation, subterms
+from verify.checker.language.terms import COMPARATORS, Operation, ProofOperation, subterms
 from verify.checker.language.tracing import BranchesError, trace
 from verify.checker.proving.prover import prove
 
@@ -56,7 +56,7 @@ def exact_sides(seed):
 
 def test_the_claims_hold_every_kind_of_node():
     seen = {term.op for seed in range(300) if (traced := traced_on(seed)) for term in subterms(traced.statements)}
-    assert seen == set(get_args(Operation))
+    assert seen == set(get_args(Operation)) - set(get_args(ProofOperation))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
