@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from .document import Document, Section
+from .tasks import TaskRunner, in_order
 from .writing import write
 
 RESULTS_FORMAT = 1
@@ -17,14 +17,16 @@ RESULTS_FORMAT = 1
 
 @dataclass(frozen=True)
 class Chapter:
+    """A section of a report, with the results behind it and the checks that failed on the way."""
+
     section: Section
-    results: Mapping[str, Any]
+    results: Mapping[str, object]
     """Its entries in results.json, as plain data."""
     failures: Sequence[str] = field(default_factory=tuple)
     """One line for each thing that makes the command exit with 1."""
 
 
-def stamped(results: Mapping[str, Any], seed: int) -> dict[str, Any]:
+def stamped(results: Mapping[str, object], seed: int) -> dict[str, object]:
     """Return `results` with what is needed to repeat them: the format, the versions and the seed."""
     names = ("sgd-verify", "sympy", "python-flint", "mpmath", "numpy", "scipy", "numba")
     installed = {name: found.version for name in names for found in metadata.distributions(name=name)}
@@ -32,8 +34,10 @@ def stamped(results: Mapping[str, Any], seed: int) -> dict[str, Any]:
     return {"format": RESULTS_FORMAT, "versions": versions, "seed": seed, **results}
 
 
-def publish(document: Document, results: Mapping[str, Any], seed: int, out: Path) -> dict[str, Any]:
+def publish(
+    document: Document, results: Mapping[str, object], seed: int, out: Path, run: TaskRunner = in_order
+) -> dict[str, object]:
     """Write report.pdf, report.md, figures/ and results.json into `out`, and return what results.json holds."""
     stored = stamped(results, seed)
-    write(document, stored, out)
+    write(document, stored, out, run)
     return stored

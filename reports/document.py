@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,16 +12,22 @@ from .plot import Panel
 
 @dataclass(frozen=True)
 class Math:
+    """A formula within a line of text."""
+
     latex: str
 
 
 @dataclass(frozen=True)
 class Code:
+    """Text in a fixed-width font."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Strong:
+    """Text in bold."""
+
     text: str
 
 
@@ -56,8 +62,22 @@ def prose(source: str) -> Text:
     return tuple(kinds[index % 4](part) for index, part in enumerate(_MARKED.split(source)) if part)
 
 
+def joined(items: Iterable[Text], separator: Text = ", ", last: Text | None = None) -> Text:
+    """Return the items as running text, with `last` before the last one if it is given.
+
+    >>> joined("abc", last=" and ")
+    ('a', ', ', 'b', ' and ', 'c')
+    """
+    pieces = [piece for item in items for piece in (separator, item)][1:]
+    if last is not None and len(pieces) > 1:
+        pieces[-2] = last
+    return tuple(pieces)
+
+
 @dataclass(frozen=True)
 class Paragraph:
+    """A paragraph of running text."""
+
     text: Text
 
 
@@ -76,18 +96,51 @@ class Steps:
 
 
 @dataclass(frozen=True)
+class LabelledLines:
+    """Lines of text that each follow a short label, such as "If" and "Then"."""
+
+    lines: Sequence[tuple[Text, Text]]
+    shaded: bool = False
+    """Whether they are set off from the page, as a theorem is."""
+
+
+@dataclass(frozen=True)
+class ProofLine:
+    """One step of a printed proof: a sentence, the formula that follows it, and the terms that this is the sum of."""
+
+    depth: int
+    text: Text
+    formula: str = ""
+    terms: Sequence[tuple[str, Text]] = ()
+    """Each is a formula in LaTeX with its reason."""
+
+
+@dataclass(frozen=True)
+class ProofLines:
+    """A printed proof, whose steps are indented by their depth."""
+
+    lines: Sequence[ProofLine]
+
+
+@dataclass(frozen=True)
 class Bullets:
+    """A bulleted list."""
+
     items: Sequence[Text]
 
 
 @dataclass(frozen=True)
 class Listing:
+    """A block of source code."""
+
     code: str
     language: str = "python"
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table with one row of headings. It is numbered if it has a caption."""
+
     header: Sequence[Text]
     rows: Sequence[Sequence[Text]]
     caption: Text = ""
@@ -97,6 +150,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
+    """A numbered figure: a grid of panels above a caption."""
+
     name: str
     """The stem of its file in figures/."""
     panels: Sequence[Panel]
@@ -106,17 +161,23 @@ class Figure:
 
 @dataclass(frozen=True)
 class Section:
+    """A heading with the blocks under it, which may be sections again."""
+
     title: Text
     blocks: Sequence[Block]
     anchor: str = ""
     new_page: bool = False
+    is_appendix: bool = False
+    """Whether it has a letter in place of a number."""
 
 
-Block = Paragraph | Formula | Steps | Bullets | Listing | Table | Figure | Section
+Block = Paragraph | Formula | Steps | LabelledLines | ProofLines | Bullets | Listing | Table | Figure | Section
 
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report, ready for either writer."""
+
     title: str
     subtitle: Text
     blocks: Sequence[Block]

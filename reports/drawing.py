@@ -6,9 +6,9 @@ import io
 import math
 import textwrap
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import matplotlib.figure
 import matplotlib.style
@@ -31,7 +31,7 @@ _LEFT, _RIGHT, _BOTTOM, _LINE = 47, 9, 32, 11.5
 _LEFT_UNLABELLED = 34
 _LEGEND_SIZE, _LEGEND_LINE, _HANDLE = 8, 10.8, 28
 _LONGEST_LABEL = 120
-_STYLE: dict[str, Any] = {
+_STYLE: dict[str, object] = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": 9,
     "text.hinting": "no_hinting",
@@ -98,7 +98,7 @@ def _compose(figure: Figure) -> matplotlib.figure.Figure:
     ]
     margins = [(max(one.above for one in row), max(one.below for one in row)) for row in rows]
     fixed = sum(map(sum, margins))
-    tall = max(40, min(0.45 * cell + 30, 160, (_TALLEST - fixed) / max(1, len(rows))))
+    tall = max(40, min(0.38 * cell + 30, 150, (_TALLEST - fixed) / max(1, len(rows))))
     height = top = max(1, fixed + tall * len(rows))
     canvas.set_size_inches(width / 72, height / 72)
     for row, (above, below) in zip(rows, margins, strict=True):
@@ -181,10 +181,11 @@ def _power(value: float) -> str:
 def _text(label: str, size: float, room: float) -> str:
     """Return a label in lines that fit `room`. Only in a `Label` does a dollar start a formula."""
     if isinstance(label, Label):
-        try:
-            return _wrapped(label.split("$"), size, room)
-        except ValueError:
-            pass
+        with suppress(ValueError):
+            lines = _wrapped(label.split("$"), size, room)
+            if not label.fallback or _width(lines, size) <= room:
+                return lines
+        label = label.fallback or label
     words = printable(label)
     words = words if len(words) <= _LONGEST_LABEL else words[:_LONGEST_LABEL] + "…"
     words = " ".join(textwrap.wrap(words, max(8, int(room / (0.42 * size)))))

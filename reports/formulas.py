@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import xml.etree.ElementTree as ET
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -23,7 +24,9 @@ _MOST_LAYOUTS = 50_000
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnPiece:
+    """A part of a formula as SVG, with its extent in points."""
+
     latex: str
     svg: str
     width: float
@@ -32,8 +35,11 @@ class Drawn:
     joint: Joint = "start"
 
 
-@lru_cache(maxsize=4096)
-def typeset(latex: str, inline: bool) -> tuple[Drawn, ...] | None:
+Typeset = Mapping[tuple[str, bool], tuple[DrawnPiece, ...] | None]
+"""What `typeset` returns for each formula of a document, by its arguments."""
+
+
+def typeset(latex: str, inline: bool) -> tuple[DrawnPiece, ...] | None:
     """Return the pieces of a formula, or None if it cannot be typeset."""
     if len(latex) > _LONGEST:
         return None
@@ -44,7 +50,7 @@ def typeset(latex: str, inline: bool) -> tuple[Drawn, ...] | None:
         return None
 
 
-def _narrow(piece: Piece, inline: bool) -> list[Drawn]:
+def _narrow(piece: Piece, inline: bool) -> list[DrawnPiece]:
     whole = _piece(piece, inline)
     if whole.width <= _WIDEST_PIECE:
         return [whole]
@@ -54,18 +60,18 @@ def _narrow(piece: Piece, inline: bool) -> list[Drawn]:
     return [_piece(part, inline) for part in (replace(piece, latex=first.latex), *rest)]
 
 
-def _piece(piece: Piece, inline: bool) -> Drawn:
+def _piece(piece: Piece, inline: bool) -> DrawnPiece:
     return replace(_draw(piece.operator, piece.latex, inline), joint=piece.joint)
 
 
 @lru_cache(maxsize=4096)
-def _draw(operator: str, latex: str, inline: bool) -> Drawn:
+def _draw(operator: str, latex: str, inline: bool) -> DrawnPiece:
     source = f"{operator} {latex}".lstrip()
     mathml = _mathml(source, inline, infix=bool(operator))
     formula = Math(mathml, size=SIZE, margin=0)
     box = formula.node.bbox
     if box.ymax < box.ymin:
-        return Drawn(source, "", 0, 0, 0)
+        return DrawnPiece(source, "", 0, 0, 0)
     svg = formula.svgxml()
     # The drawing has a margin, so that no overhanging glyph is clipped; the template takes it off again.
     width = max(box.xmax, formula.node.xadvance())
@@ -75,7 +81,7 @@ def _draw(operator: str, latex: str, inline: bool) -> Drawn:
     )
     for symbol in svg.iter("symbol"):
         symbol.set("overflow", "visible")
-    return Drawn(source, ET.tostring(svg, encoding="unicode"), width, box.ymax, -box.ymin)
+    return DrawnPiece(source, ET.tostring(svg, encoding="unicode"), width, box.ymax, -box.ymin)
 
 
 def _mathml(latex: str, inline: bool, infix: bool) -> ET.Element:

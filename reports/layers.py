@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, assert_never
+from typing import assert_never
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.typing import LineStyleType
 from numpy.typing import ArrayLike, NDArray
 
 from . import plot
@@ -23,14 +25,15 @@ PALETTE: dict[plot.Colour, str] = {
     "black": "#000000",
     "grey": "#777777",
 }
-_DASHES: dict[plot.Dashes, Any] = {"solid": "-", "dashed": (0, (4, 2)), "dotted": (0, (1, 1.5))}
+_DASHES: dict[plot.Dashes, LineStyleType] = {"solid": "-", "dashed": (0, (4, 2)), "dotted": (0, (1, 1.5))}
 _MARKERS = "os^Dv"
 # Matplotlib's margins and ticks overflow near the ends of the range of floats.
 _LARGEST = 1e150
 _MANY_POINTS = 2000
+_SHADE = 0.2
 
 
-def draw(axes: Axes, panel: plot.Panel) -> list[tuple[Any, str]]:
+def draw(axes: Axes, panel: plot.Panel) -> list[tuple[Artist, str]]:
     """Draw the layers, and return the legend's entries."""
     taken = {
         getattr(layer, "colour", None)
@@ -62,7 +65,7 @@ def _layer(
     layer: plot.Line | plot.Points | plot.Band | plot.Spans | plot.ReferenceLine,
     colour: str,
     markers: Iterator[str],
-) -> Any:
+) -> Artist:
     match layer:
         case plot.Line():
             x, y = visible(layer.x, panel.log_x), visible(layer.y, panel.log_y)
@@ -72,10 +75,9 @@ def _layer(
         case plot.Band():
             return _band(axes, panel, layer, colour)
         case plot.Spans():
-            shade: dict[str, Any] = {"facecolor": colour, "alpha": 0.2, "linewidth": 0}
             for interval in layer.intervals:
-                axes.axvspan(*_within_data(interval, panel), zorder=0, **shade)
-            return Patch(**shade)
+                axes.axvspan(*_within_data(interval, panel), zorder=0, facecolor=colour, alpha=_SHADE, linewidth=0)
+            return Patch(facecolor=colour, alpha=_SHADE, linewidth=0)
         case plot.ReferenceLine():
             line, log = (axes.axvline, panel.log_x) if layer.axis == "x" else (axes.axhline, panel.log_y)
             return line(visible(layer.value, log)[0], color=colour, linestyle=_DASHES[layer.dashes], linewidth=0.9)
@@ -91,7 +93,7 @@ def _within_data(interval: tuple[float, float], panel: plot.Panel) -> tuple[floa
     return low, high
 
 
-def _points(axes: Axes, panel: plot.Panel, layer: plot.Points, colour: str, marker: str) -> Any:
+def _points(axes: Axes, panel: plot.Panel, layer: plot.Points, colour: str, marker: str) -> Artist:
     x, y = visible(layer.x, panel.log_x), visible(layer.y, panel.log_y)
     if layer.error is not None:
         error = visible(layer.error, log=False)
@@ -102,7 +104,7 @@ def _points(axes: Axes, panel: plot.Panel, layer: plot.Points, colour: str, mark
     return dots[0]
 
 
-def _band(axes: Axes, panel: plot.Panel, layer: plot.Band, colour: str) -> Any:
+def _band(axes: Axes, panel: plot.Panel, layer: plot.Band, colour: str) -> Artist:
     # On a log axis, a lower edge at or below zero is drawn down to the bottom of the panel.
     x, low, high = visible(layer.x, panel.log_x), visible(layer.low, log=False), visible(layer.high, panel.log_y)
     return axes.fill_between(x, low, high, color=colour, alpha=0.22, linewidth=0)

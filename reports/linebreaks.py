@@ -22,6 +22,8 @@ _SIZING = re.compile(r"\\(?:left|right)(?![a-zA-Z])\s*\.?")
 
 @dataclass(frozen=True)
 class Piece:
+    """A part of a formula in LaTeX that stays on one line, with the operator before it."""
+
     joint: Joint
     """What stands between this piece and the one before."""
     operator: str

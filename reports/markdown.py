@@ -3,41 +3,50 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import assert_never
 
 from . import document as doc
-from .formulas import typeset
-from .outline import Heading, Outline, alignments, plain, printable
+from .formulas import Typeset
+from .outline import NumberedBlock, Outline, alignments, plain, printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&#]|!$|(?<=\w):(?=//|\w+:)|(?<=www)\.|@")
 _BLOCK_START = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
+_FONTS = {"bb": "DOUBLE-STRUCK", "cal": "SCRIPT", "bf": "BOLD"}
 _RULES = {"l": ":--", "c": ":-:", "r": "--:"}
 
 
-def render(outline: Outline) -> str:
-    writer = _Writer(outline)
+def render(outline: Outline, typeset: Typeset) -> str:
+    """Return the Markdown. A formula that could not be typeset is shown as code."""
+    writer = _Writer(outline, typeset)
     head = [f"# {_literal(outline.document.title)}", writer.line(outline.document.subtitle)]
     return "\n\n".join(filter(None, [*head, *map(writer.block, outline.entries)])) + "\n"
 
 
 class _Writer:
-    def __init__(self, outline: Outline) -> None:
-        self.anchors = outline.anchors
+    def __init__(self, outline: Outline, typeset: Typeset) -> None:
+        self.anchors, self.typeset = outline.anchors, typeset
 
-    def block(self, entry: Heading) -> str:
+    def block(self, entry: NumberedBlock) -> str:
         match block := entry.block:
             case doc.Section():
                 target = f'<a id="{entry.anchor}"></a>\n\n' if entry.anchor else ""
-                title = f"{entry.number} {self.text(block.title)}".strip()
+                number = f"Appendix {entry.number}." if block.is_appendix else entry.number
+                title = f"{number} {self.text(block.title)}".strip()
                 return f"{target}{'#' * min(entry.level + 1, 6)} {title}"
             case doc.Paragraph():
                 return self.line(block.text)
             case doc.Formula():
-                return _display(block.latex)
+                return self.display(block.latex)
             case doc.Steps():
-                parts = (part for latex, why in block.lines for part in (self.line(why), _display(latex)))
+                parts = (part for latex, why in block.lines for part in (self.line(why), self.display(latex)))
                 return "\n\n".join(filter(None, parts))
+            case doc.LabelledLines():
+                lines = [self.line((_bold(label), " ", text)) for label, text in block.lines]
+                return "\n>\n".join(f"> {line}" for line in lines) if block.shaded else "\n\n".join(lines)
+            case doc.ProofLines():
+                return "\n".join(self.proof(block.lines))
             case doc.Bullets():
                 return "\n".join(f"- {self.line(item)}" for item in block.items)
             case doc.Listing():
@@ -51,6 +60,19 @@ class _Writer:
                     f"![Figure {entry.number}]({entry.file})\n\n**Figure {entry.number}.** {self.text(block.caption)}"
                 )
         assert_never(block)
+
+    def proof(self, lines: Sequence[doc.ProofLine]) -> Iterator[str]:
+        """Yield a nested list, in which no item may be more than one level below the one before."""
+        depth = -1
+        for line in lines:
+            depth = min(line.depth, depth + 1)
+            formula = (" ", doc.Math(line.formula)) if line.formula else ()
+            yield f"{'  ' * depth}- {self.line((line.text, *formula))}"
+            for latex, why in line.terms:
+                yield f"{'  ' * depth}  - {self.line((doc.Math(latex), ' — ', why) if why else doc.Math(latex))}"
+
+    def display(self, latex: str) -> str:
+        return _fenced(latex, "text") if self.typeset[latex, False] is None else _fenced(_github_latex(latex), "math")
 
     def row(self, cells: Sequence[doc.Text]) -> str:
         # A table is cut at its pipes before code spans are read, so a pipe is escaped even there.
@@ -67,7 +89,7 @@ class _Writer:
             case tuple():
                 return _joined([self.text(part, pipe) for part in text])
             case doc.Math():
-                if "`" in text.latex or typeset(text.latex, True) is None:
+                if "`" in text.latex or self.typeset[text.latex, True] is None:
                     return self.text(doc.Code(text.latex), pipe)
                 return f"$`{_github_latex(text.latex)}`$" if text.latex.strip() else ""
             case doc.Code():
@@ -108,12 +130,23 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _display(latex: str) -> str:
-    return _fenced(latex, "text") if typeset(latex, False) is None else _fenced(_github_latex(latex), "math")
+def _bold(label: doc.Text) -> doc.Text:
+    return doc.Strong(label) if isinstance(label, str) else label
+
+
+def _styled_letter(command: re.Match[str]) -> str:
+    """Return the character of its own that Unicode has for a letter in another font. MathML ignores such fonts."""
+    font, letter = _FONTS[command[1]], command[2] or command[3]
+    name = f"{font} {'CAPITAL' if letter.isupper() else 'SMALL'} {letter.upper()}"
+    try:
+        return f"{{{unicodedata.lookup(f'MATHEMATICAL {name}')}}}"
+    except KeyError:  # A few, such as ℝ, are older than the mathematical alphabets.
+        return f"{{{unicodedata.lookup(name)}}}"
 
 
 def _github_latex(latex: str) -> str:
     """Rewrite what GitHub forbids in a formula, or reads as a table or as HTML."""
     latex = re.sub(r"\\operatorname\*?\s*\{([^{}]*)\}", r"\\mathop{\\mathrm{\1}}\\nolimits ", printable(latex))
+    latex = re.sub(r"\\math(bb|cal|bf)(?:\s*\{([A-Za-z])\}|\s+([A-Za-z]))", _styled_letter, latex)
     names = {r"\|": r"\Vert ", "|": r"\vert ", "<": r"\lt ", ">": r"\gt "}
     return re.sub(r"\\text\{[^{}|]*\}|\\.|[|<>]", lambda sign: names.get(sign[0], sign[0]), latex).strip()

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from itertools import count
+from string import ascii_uppercase
 
-from .document import Block, Document, Figure, Math, Section, Table, Text
+from .document import Block, Document, Figure, Formula, Math, ProofLine, Section, Steps, Table, Text
 from .output import FIGURES
 
 NUMBERED_LEVELS = 2
@@ -15,7 +17,9 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uf
 
 
 @dataclass(frozen=True)
-class Heading:
+class NumberedBlock:
+    """A block of a document, with the number that both writers give it."""
+
     block: Block
     number: str = ""
     level: int = 0
@@ -26,6 +30,8 @@ class Heading:
 
 
 class Outline:
+    """The blocks of a document in reading order, with their numbers and link targets."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.anchors: dict[str, str] = {}
@@ -34,23 +40,22 @@ class Outline:
         self._names: set[tuple[type, str]] = set()
         self.entries = list(self._walk(document.blocks, ()))
 
-    def _walk(self, blocks: Sequence[Block], path: tuple[int, ...]) -> Iterator[Heading]:
-        sections = 0
+    def _walk(self, blocks: Sequence[Block], path: tuple[str, ...]) -> Iterator[NumberedBlock]:
+        numbers, letters = map(str, count(1)), iter(ascii_uppercase)
         for block in blocks:
             if isinstance(block, Section):
-                sections += 1
-                here = (*path, sections)
+                here = (*path, next(letters if block.is_appendix else numbers))
                 anchor = self._unique(Section, block.anchor) if block.anchor else ""
                 self.anchors.setdefault(block.anchor, anchor)
-                number = ".".join(map(str, here)) if len(here) <= NUMBERED_LEVELS else ""
-                yield Heading(block, number, len(here), anchor)
+                number = ".".join(here) if len(here) <= NUMBERED_LEVELS else ""
+                yield NumberedBlock(block, number, len(here), anchor)
                 yield from self._walk(block.blocks, here)
             elif isinstance(block, Figure):
-                yield Heading(block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg")
+                yield NumberedBlock(block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg")
             elif isinstance(block, Table) and block.caption:
-                yield Heading(block, self._next(Table))
+                yield NumberedBlock(block, self._next(Table))
             else:
-                yield Heading(block)
+                yield NumberedBlock(block)
 
     def _next(self, kind: type) -> str:
         self._counts[kind] += 1
@@ -64,6 +69,24 @@ class Outline:
             name = f"{stem}-{copy}"
         self._names.add((kind, name))
         return name
+
+
+def formulas(part: object) -> Iterator[tuple[str, bool]]:
+    """Yield each formula in a document or in a part of one, with whether it stands within a line."""
+    match part:
+        case Math() | Formula():
+            yield part.latex, isinstance(part, Math)
+        case Steps():
+            yield from ((latex, False) for latex, _ in part.lines)
+        case ProofLine():
+            yield from ((latex, True) for latex in (part.formula, *(term for term, _ in part.terms)) if latex)
+    if isinstance(part, Figure):
+        yield from formulas(part.caption)
+    elif is_dataclass(part):
+        yield from formulas([getattr(part, field.name) for field in fields(part)])
+    elif isinstance(part, Sequence) and not isinstance(part, str):
+        for inner in part:
+            yield from formulas(inner)
 
 
 def printable(text: str) -> str:

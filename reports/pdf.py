@@ -6,25 +6,24 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, assert_never
+from typing import assert_never
 
 import matplotlib
 import typst
 import ziamath
 
 from . import document as doc
-from .formulas import SIZE, typeset
-from .outline import Heading, Outline, alignments, plain, printable
+from .formulas import SIZE, Typeset
+from .outline import NumberedBlock, Outline, alignments, plain, printable
 
-_Json = dict[str, Any]
+_Json = dict[str, object]
 
 
-def render(outline: Outline, figures: Mapping[str, bytes]) -> bytes:
+def render(outline: Outline, figures: Mapping[str, bytes], typeset: Typeset) -> bytes:
     """Return the PDF; `figures` holds the SVG for each figure's file."""
-    encoder = _Encoder(outline, figures)
-    data = {
+    encoder = _Encoder(outline, figures, typeset)
+    data: _Json = {
         "title": printable(outline.document.title),
         "subtitle": encoder.text(outline.document.subtitle),
         "blocks": [encoder.block(entry) for entry in outline.entries],
@@ -55,24 +54,29 @@ def _compile(data: _Json) -> bytes:
 
 
 class _Encoder:
-    def __init__(self, outline: Outline, figures: Mapping[str, bytes]) -> None:
+    def __init__(self, outline: Outline, figures: Mapping[str, bytes], typeset: Typeset) -> None:
         self.anchors = outline.anchors
-        self.figures = figures
+        self.figures, self.typeset = figures, typeset
 
-    def block(self, entry: Heading) -> _Json:
+    def block(self, entry: NumberedBlock) -> _Json:
         return {"kind": type(entry.block).__name__, "number": entry.number, **self._fields(entry)}
 
-    def _fields(self, entry: Heading) -> _Json:
+    def _fields(self, entry: NumberedBlock) -> _Json:
         match block := entry.block:
             case doc.Section():
                 place = {"level": entry.level, "anchor": entry.anchor, "new-page": block.new_page}
+                place["appendix"] = block.is_appendix
                 return {"title": self.text(block.title), "bookmark": plain(block.title), **place}
             case doc.Paragraph():
                 return {"text": self.text(block.text)}
             case doc.Formula():
-                return {"formula": _formula(block.latex, inline=False)}
+                return {"formula": self._formula(block.latex, inline=False)}
             case doc.Steps():
-                return {"lines": [(_formula(latex, inline=False), self.text(why)) for latex, why in block.lines]}
+                return {"lines": [(self._formula(latex, inline=False), self.text(why)) for latex, why in block.lines]}
+            case doc.LabelledLines():
+                return {"lines": [list(map(self.text, line)) for line in block.lines], "shaded": block.shaded}
+            case doc.ProofLines():
+                return {"lines": list(map(self._proof_line, block.lines))}
             case doc.Bullets():
                 return {"items": [self.text(item) for item in block.items]}
             case doc.Listing():
@@ -90,20 +94,24 @@ class _Encoder:
         if isinstance(text, tuple):
             return [span for part in text for span in self.text(part)]
         if isinstance(text, doc.Math):
-            return [_formula(text.latex, inline=True)]
-        span = {"kind": "str" if isinstance(text, str) else type(text).__name__, "text": plain(text)}
+            return [self._formula(text.latex, inline=True)]
+        span: _Json = {"kind": "str" if isinstance(text, str) else type(text).__name__, "text": plain(text)}
         if isinstance(text, doc.Badge):
             span["tone"] = text.tone
         if isinstance(text, doc.Reference):
             span["anchor"] = self.anchors.get(text.anchor, "")
         return [span] if span["text"] else []
 
+    def _proof_line(self, line: doc.ProofLine) -> _Json:
+        return {
+            "depth": line.depth,
+            "text": self.text(line.text),
+            "formula": self._formula(line.formula, inline=True) if line.formula else None,
+            "terms": [(self._formula(latex, inline=True), self.text(why)) for latex, why in line.terms],
+        }
 
-def _formula(latex: str, inline: bool) -> _Json:
-    pieces = typeset(latex, inline)
-    if pieces is None:
-        return {"kind": "Code", "text": printable(latex)}
-    return {
-        "kind": "Math",
-        "pieces": [{**asdict(piece), "latex": printable(piece.latex)} for piece in pieces if piece.svg],
-    }
+    def _formula(self, latex: str, inline: bool) -> _Json:
+        if (pieces := self.typeset[latex, inline]) is None:
+            return {"kind": "Code", "text": printable(latex)}
+        drawn = [{**vars(piece), "latex": printable(piece.latex)} for piece in pieces if piece.svg]
+        return {"kind": "Math", "pieces": drawn}

@@ -17,9 +17,19 @@ Dashes = Literal["solid", "dashed", "dotted"]
 class Label(str):
     """A label whose $formulas$ are typeset. Never make one from a user's text."""
 
+    fallback: str
+    """Literal text to show if the formulas cannot be typeset, or are too wide."""
+
+    def __new__(cls, source: str, fallback: str = "") -> Label:
+        label = super().__new__(cls, source)
+        label.fallback = fallback
+        return label
+
 
 @dataclass(frozen=True)
 class Line:
+    """A curve through the points (x, y)."""
+
     x: ArrayLike
     y: ArrayLike
     label: str = ""
@@ -29,6 +39,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Points:
+    """Marks at the points (x, y), with error bars if `error` is given."""
+
     x: ArrayLike
     y: ArrayLike
     label: str = ""
@@ -38,6 +50,8 @@ class Points:
 
 @dataclass(frozen=True)
 class Band:
+    """A shaded area between two curves."""
+
     x: ArrayLike
     low: ArrayLike
     high: ArrayLike
@@ -79,6 +93,8 @@ Layer = Line | Points | Band | Spans | ReferenceLine | Contours
 
 @dataclass(frozen=True)
 class Panel:
+    """One pair of axes, with what is drawn on it."""
+
     title: str
     x_label: str
     y_label: str

@@ -8,7 +8,6 @@ import math
 from collections.abc import Mapping
 from numbers import Integral, Rational
 from pathlib import PurePath
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ def to_json(results: object) -> str:
     return json.dumps(_plain(results), indent=2, allow_nan=False)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if value is None or isinstance(value, str | int):

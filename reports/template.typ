@@ -111,6 +111,9 @@
   widths
 }
 
+// So many rows stay together at each end of a table, so that no page has only one or two.
+#let kept-rows = 3
+
 #let tabulate(entry) = {
   set text(size: if entry.align.len() > 7 { 8pt } else { 9.2pt }, number-width: "tabular")
   context {
@@ -133,21 +136,28 @@
     // A table with room to spare gets more air between its columns.
     let pad = pad + calc.clamp((room - widths.sum()).pt() / (2 * count), 0, 4) * 1pt
     let cells(row) = row.zip(widths).map(((cell, width)) => inline(cell, room: width))
-    block(width: 100%, above: 1.2em, below: 1.4em, breakable: rows.len() > 8, {
+    // An empty last column holds the rows together, by cells that span them and may not break.
+    let tie(y) = {
+      let ends = if rows.len() >= 2 * kept-rows { (0, rows.len() - kept-rows) } else { () }
+      if y in ends { (table.cell(rowspan: kept-rows, breakable: false, inset: 0pt, []),) }
+      else if ends.any(end => end < y and y < end + kept-rows) { () } else { ([],) }
+    }
+    block(width: 100%, above: 1.2em, below: 1.4em, breakable: rows.len() >= 2 * kept-rows, {
       if entry.number != "" { block(width: 100%, sticky: true, below: 0.7em, caption("Table", entry)) }
       set par(justify: false, leading: 0.5em)
       align(center, table(
-        columns: widths.map(width => width + 2 * pad),
-        align: entry.align.map(letter => (l: left, c: center, r: right).at(letter)),
+        columns: widths.map(width => width + 2 * pad) + (0pt,),
+        align: entry.align.map(letter => (l: left, c: center, r: right).at(letter)) + (left,),
         inset: (x: pad, y: 3.7pt),
         stroke: none,
         fill: (_, y) => if rows.len() > 5 and y > 0 and calc.even(y) { luma(247) },
         table.header(
           table.hline(stroke: 0.8pt),
           ..cells(header).map(cell => table.cell(align: bottom, strong(cell))),
+          [],
           table.hline(stroke: 0.4pt),
         ),
-        ..rows.map(cells).flatten(),
+        ..rows.enumerate().map(((y, row)) => cells(row) + tie(y)).flatten(),
         table.hline(stroke: 0.8pt),
       ))
     })
@@ -177,19 +187,61 @@
   for (formula, reason) in entry.lines { step(formula, reason, line-width - 9pt) },
 )
 
-// A tall figure floats, since it would leave half a page empty. It never passes another figure or a chapter.
-#let illustration(entry) = context {
+#let labelled(entry) = context {
+  set par(justify: false, leading: 0.62em)
+  let labels = entry.lines.map(((label, _)) => text(fill: ink, weight: "semibold", inline(label)))
+  let label-width = calc.max(0pt, ..labels.map(label => measure(label).width))
+  let inset = if entry.shaded { 8pt } else { 0pt }
+  let room = line-width - 2 * inset - label-width - 9pt
+  // A label is set in the line that it starts, so that both share a baseline.
+  let body = for (label, (_, words)) in labels.zip(entry.lines) {
+    let start = box(width: label-width + 9pt, label)
+    block(breakable: false, spacing: 0.85em, par(hanging-indent: label-width + 9pt, start + inline(words, room: room)))
+  }
+  let fill = if entry.shaded { rgb("#f2f5f9") }
+  let is-short = measure(block(width: line-width - 2 * inset, body)).height < 110pt
+  block(width: 100%, fill: fill, inset: inset, radius: 2pt, breakable: not (entry.shaded and is-short), body)
+}
+
+#let proof-line(line) = context {
+  let indent = 12pt * calc.min(line.depth, 6)
+  let room = line-width - 9pt - indent
+  let formula = if line.formula != none { inline((line.formula,), room: room - 18pt) }
+  let words = inline(line.text, room: room)
+  let is-one-line = formula == none or measure(words + [ ] + formula).width <= room
+  block(width: 100%, breakable: line.terms.len() > 8, spacing: 0.85em, inset: (left: indent), {
+    if is-one-line { par(words + if formula != none { [ ] + formula }) } else {
+      block(below: 0.7em, par(words))
+      pad(left: 18pt, par(formula))
+    }
+    for (term, reason) in line.terms {
+      let why = text(size: 9pt, fill: muted, inline(reason, room: room - 18pt))
+      let placed = if measure(why).width < room - 18pt { box(why) } else { why }
+      block(width: 100%, spacing: 0.7em, inset: (left: 18pt), par(inline((term,), room: room - 18pt) + h(12pt) + sym.zws + h(1fr) + placed))
+    }
+  })
+}
+
+#let proof(entry) = block(width: 100%, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), {
+  set text(size: 10pt)
+  set par(justify: false)
+  entry.lines.map(proof-line).join()
+})
+
+// A figure floats, so that it leaves no gap, unless it belongs right under a heading. None goes above the title.
+#let illustration(entry, floats) = context {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
     align(center, block(below: 0.6em, image(bytes(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
-  if measure(body).height > 340pt { place(auto, float: true, body) } else { place.flush() + body }
+  if floats { place(if here().page() == 1 { bottom } else { auto }, float: true, body) } else { body }
 }
 
 #let section(entry) = {
-  if entry.level == 1 { place.flush() }
-  if entry.new-page { pagebreak(weak: true) }
-  let numbered(title) = if entry.number == "" { title } else { entry.number + "\u{2002}" + title }
+  if entry.new-page { place.flush() + pagebreak(weak: true) }
+  let numbered(title) = if entry.number == "" { title } else {
+    (if entry.appendix { "Appendix " }) + entry.number + "\u{2002}" + title
+  }
   // The bookmark is plain text, which a heading with drawn formulas would not give.
   show heading: _ => block(sticky: true, above: (1.7em, 1.5em, 1.2em).at(calc.min(entry.level, 3) - 1), below: 0.8em, {
     set par(justify: false)
@@ -210,12 +262,16 @@
   if entry.kind == "Section" {
     section(entry)
   } else if entry.kind == "Paragraph" {
-    let leads-in = report.blocks.at(i + 1, default: entry).kind in ("Formula", "Steps", "Listing")
+    let leads-in = report.blocks.at(i + 1, default: entry).kind in ("Formula", "Steps", "Listing", "LabelledLines", "ProofLines")
     block(width: 100%, sticky: leads-in, par(inline(entry.text)))
   } else if entry.kind == "Formula" {
     block(width: 100%, spacing: 1.15em, inset: (x: 12pt), align(center, display(entry.formula, line-width - 24pt)))
   } else if entry.kind == "Steps" {
     derivation(entry)
+  } else if entry.kind == "LabelledLines" {
+    labelled(entry)
+  } else if entry.kind == "ProofLines" {
+    proof(entry)
   } else if entry.kind == "Bullets" {
     list(..entry.items.map(item => inline(item, room: line-width - 20pt)))
   } else if entry.kind == "Listing" {
@@ -224,6 +280,6 @@
   } else if entry.kind == "Table" {
     tabulate(entry)
   } else {
-    illustration(entry)
+    illustration(entry, i > 0 and report.blocks.at(i - 1).kind != "Section")
   }
 }

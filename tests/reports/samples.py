@@ -31,6 +31,8 @@ def document(words="plain words"):
         r.Paragraph((words, " ", r.Math(r"\frac{1}{2}"), " and ", r.Math(r"\nosuchcommand{x}"))),
         r.Formula(LONG),
         r.Steps([(r"\mathbb{E}[DAD] = p A_p", words), (LONG, "expand")]),
+        r.LabelledLines([("If", words), (r.Badge("proved", "good"), r.Math(LONG))], shaded=True),
+        r.ProofLines([r.ProofLine(0, words, LONG, [("x^2", words)]), r.ProofLine(1, words)]),
         r.Bullets([words, r.prose("a **strong** `word`")]),
         r.Listing(f"print({words!r})\n```"),
         figure(label=words),

@@ -6,13 +6,15 @@ from matplotlib import style
 
 import reports as r
 from reports import drawing, markdown
-from reports.outline import Outline
+from reports.outline import Outline, formulas
+from reports.writing import typeset_all
 
 from .samples import HOSTILE, document, figure
 
 
 def as_markdown(*blocks):
-    return markdown.render(Outline(r.Document("T", "", blocks))).removeprefix("# T\n\n").removesuffix("\n")
+    typeset = typeset_all(list(formulas(blocks)))
+    return markdown.render(Outline(r.Document("T", "", blocks)), typeset).removeprefix("# T\n\n").removesuffix("\n")
 
 
 def test_text_full_of_syntax_reaches_the_pdf_with_bookmarks_links_and_alt_text(tmp_path):
@@ -33,6 +35,7 @@ def test_text_full_of_syntax_reaches_the_pdf_with_bookmarks_links_and_alt_text(t
         (r.Code("a`b"), "`` a`b ``"),
         (r.prose("the $k$th"), "the $`k`$<!---->th"),
         (r.Math(r"\operatorname{tr} A < 1"), r"$`\mathop{\mathrm{tr}}\nolimits  A \lt  1`$"),
+        (r.Math(r"\mathbb{X}_p \in \mathbb R^\mathcal{L}"), r"$`{𝕏}_p \in {ℝ}^{ℒ}`$"),
         (("a", r.Strong("(b)")), "a<!---->**(b)**"),
         (r.Reference("there", "missing"), "there"),
     ],
@@ -56,6 +59,27 @@ def test_sections_tables_and_figures_are_numbered_and_linked():
     for expected in ("## 2 plain words", "### 2.1 Inner", "**Table 2.**", "(figures/decay-2.svg)", "[eq-7](#eq-7)"):
         assert expected in text
     assert text.count('<a id="eq-7">') == 1
+
+
+def test_appendices_have_letters():
+    appendix = r.Section("Rest", [r.Section("Inner", [])], is_appendix=True)
+    assert as_markdown(r.Section("Main", []), appendix, appendix).split("\n\n") == [
+        "## 1 Main",
+        "## Appendix A. Rest",
+        "### A.1 Inner",
+        "## Appendix B. Rest",
+        "### B.1 Inner",
+    ]
+
+
+def test_a_proof_is_a_nested_list_that_skips_no_level():
+    proof = r.ProofLines([r.ProofLine(1, "Claim", "a"), r.ProofLine(3, "Since", "", [("b", "a square")])])
+    assert as_markdown(proof) == "- Claim $`a`$\n  - Since\n    - $`b`$ — a square"
+
+
+@pytest.mark.parametrize("source", [r"$\nosuch x$", "$" + "x + " * 60 + "x$"])
+def test_a_label_that_cannot_be_set_gives_way_to_its_fallback(source):
+    assert drawing._text(r.Label(source, "plain"), 8, 200) == "plain"
 
 
 def test_only_a_label_is_typeset():
