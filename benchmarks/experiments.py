@@ -12,9 +12,9 @@ from benchmarks.case import Case
 from verify.experiments import drop_rate
 from verify.experiments.thesis.mnist.data import CLASSES, load
 from verify.experiments.thesis.mnist.network import NeuralNetwork, brightness
-from verify.experiments.thesis.mnist.training import Setting, TrainingMethod, accuracies, run_epoch
+from verify.experiments.thesis.mnist.training import TrainingMethod, TrainingSettings, accuracies, run_epoch
 
-SETTING = Setting(hidden=30, epochs=1, batch_size=10, rate=3.0, seed=0)
+SETTING = TrainingSettings(hidden=30, epochs=1, batch_size=10, rate=3.0, seed=0)
 # Rounding and masks send the two trainers along different paths, so only their accuracies can agree.
 ACCURACY_SLACK = 0.12
 

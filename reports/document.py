@@ -120,6 +120,8 @@ class ProofLines:
     """A printed proof, whose steps are indented by their depth."""
 
     lines: Sequence[ProofLine]
+    on_one_page: bool = False
+    """Whether it is kept whole, if a page can hold it."""
 
 
 @dataclass(frozen=True)

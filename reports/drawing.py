@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 import textwrap
 import warnings
 from contextlib import suppress
@@ -31,6 +32,7 @@ _LEFT, _RIGHT, _BOTTOM, _LINE = 47, 9, 32, 11.5
 _LEFT_UNLABELLED = 34
 _LEGEND_SIZE, _LEGEND_LINE, _HANDLE = 8, 10.8, 28
 _LONGEST_LABEL = 120
+_SYNONYMS = {r"\lVert": r"\|", r"\rVert": r"\|", r"\le": r"\leq", r"\ge": r"\geq", r"\tfrac": r"\frac"}
 _STYLE: dict[str, object] = {
     "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": 9,
@@ -182,7 +184,7 @@ def _text(label: str, size: float, room: float) -> str:
     """Return a label in lines that fit `room`. Only in a `Label` does a dollar start a formula."""
     if isinstance(label, Label):
         with suppress(ValueError):
-            lines = _wrapped(label.split("$"), size, room)
+            lines = _wrapped(_for_mathtext(label).split("$"), size, room)
             if not label.fallback or _width(lines, size) <= room:
                 return lines
         label = label.fallback or label
@@ -190,6 +192,11 @@ def _text(label: str, size: float, room: float) -> str:
     words = words if len(words) <= _LONGEST_LABEL else words[:_LONGEST_LABEL] + "…"
     words = " ".join(textwrap.wrap(words, max(8, int(room / (0.42 * size)))))
     return _wrapped([words.replace("$", r"\$")], size, room)
+
+
+def _for_mathtext(latex: str) -> str:
+    """Respell the commands that Matplotlib lacks."""
+    return re.sub(r"\\[a-zA-Z]+", lambda command: _SYNONYMS.get(command[0], command[0]), latex)
 
 
 def _wrapped(parts: list[str], size: float, room: float) -> str:

@@ -68,8 +68,9 @@ class _Writer:
             depth = min(line.depth, depth + 1)
             formula = (" ", doc.Math(line.formula)) if line.formula else ()
             yield f"{'  ' * depth}- {self.line((line.text, *formula))}"
-            for latex, why in line.terms:
-                yield f"{'  ' * depth}  - {self.line((doc.Math(latex), ' — ', why) if why else doc.Math(latex))}"
+            for place, (latex, why) in enumerate(line.terms):
+                term = "+ " if place else "", doc.Math(latex), (" (", why, ")") if why else ""
+                yield f"{'  ' * depth}  - {self.line(term)}"
 
     def display(self, latex: str) -> str:
         return _fenced(latex, "text") if self.typeset[latex, False] is None else _fenced(_github_latex(latex), "math")

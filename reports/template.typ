@@ -3,6 +3,7 @@
 
 #let margin = 2.2cm
 #let line-width = 21cm - 2 * margin
+#let tallest-whole = 620pt
 #let ink = rgb("#17365d")
 #let muted = luma(85)
 #let tones = (good: rgb("#0a6b4d"), bad: rgb("#b3320b"), fair: rgb("#0b5c94"), unknown: luma(90))
@@ -47,9 +48,10 @@
 // A word too long for any line may break anywhere.
 #let breakable(words) = words.replace(regex("\S{32,}"), found => found.text.clusters().join("\u{200b}"))
 
-#let inline(spans, room: line-width) = for span in spans {
+// A formula up to the width `longest` is never broken.
+#let inline(spans, room: line-width, longest: 130pt) = for span in spans {
   if span.kind == "Math" {
-    let short = span.pieces.map(drawn => drawn.width).sum(default: 0) * 1.3pt < calc.min(room, 130pt)
+    let short = span.pieces.map(drawn => drawn.width).sum(default: 0) * 1.3pt < calc.min(room, longest)
     if short { box(chain(span.pieces, room)) } else { chain(span.pieces, room) }
   } else if span.kind == "Code" {
     raw(breakable(span.text))
@@ -196,7 +198,7 @@
   // A label is set in the line that it starts, so that both share a baseline.
   let body = for (label, (_, words)) in labels.zip(entry.lines) {
     let start = box(width: label-width + 9pt, label)
-    block(breakable: false, spacing: 0.85em, par(hanging-indent: label-width + 9pt, start + inline(words, room: room)))
+    block(breakable: false, spacing: 0.85em, par(hanging-indent: label-width + 9pt, start + inline(words, room: room, longest: 260pt)))
   }
   let fill = if entry.shaded { rgb("#f2f5f9") }
   let is-short = measure(block(width: line-width - 2 * inset, body)).height < 110pt
@@ -214,31 +216,39 @@
       block(below: 0.7em, par(words))
       pad(left: 18pt, par(formula))
     }
-    for (term, reason) in line.terms {
+    for (i, (term, reason)) in line.terms.enumerate() {
       let why = text(size: 9pt, fill: muted, inline(reason, room: room - 18pt))
       let placed = if measure(why).width < room - 18pt { box(why) } else { why }
-      block(width: 100%, spacing: 0.7em, inset: (left: 18pt), par(inline((term,), room: room - 18pt) + h(12pt) + sym.zws + h(1fr) + placed))
+      block(width: 100%, spacing: 0.7em, inset: (left: 6pt), par(hanging-indent: 12pt, {
+        box(width: 12pt, if i > 0 [+]) + inline((term,), room: room - 18pt) + h(12pt) + sym.zws + h(1fr) + placed
+      }))
     }
   })
 }
 
-#let proof(entry) = block(width: 100%, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), {
+#let proof(entry) = context {
   set text(size: 10pt)
   set par(justify: false)
-  entry.lines.map(proof-line).join()
-})
+  let body = entry.lines.map(proof-line).join()
+  let is-whole = entry.whole and measure(block(width: line-width - 9pt, body)).height < tallest-whole
+  block(width: 100%, breakable: not is-whole, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), body)
+}
 
-// A figure floats, so that it leaves no gap, unless it belongs right under a heading. None goes above the title.
-#let illustration(entry, floats) = context {
+// A float goes neither above the title nor, as `section` sees to, into the next chapter.
+#let floating(body) = context place(if here().page() == 1 { bottom } else { auto }, float: true, body)
+
+// A figure floats, so that it leaves no gap, unless it belongs right under a heading.
+#let illustration(entry, floats) = {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
     align(center, block(below: 0.6em, image(bytes(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
-  if floats { place(if here().page() == 1 { bottom } else { auto }, float: true, body) } else { body }
+  if floats { floating(body) } else { body }
 }
 
 #let section(entry) = {
-  if entry.new-page { place.flush() + pagebreak(weak: true) }
+  if entry.level == 1 { place.flush() }
+  if entry.new-page { pagebreak(weak: true) }
   let numbered(title) = if entry.number == "" { title } else {
     (if entry.appendix { "Appendix " }) + entry.number + "\u{2002}" + title
   }
@@ -259,6 +269,7 @@
 })
 
 #for (i, entry) in report.blocks.enumerate() {
+  let floats = i > 0 and report.blocks.at(i - 1).kind != "Section"
   if entry.kind == "Section" {
     section(entry)
   } else if entry.kind == "Paragraph" {
@@ -278,8 +289,10 @@
     set par(justify: false)
     block(width: 100%, fill: luma(247), inset: 7pt, radius: 2pt, raw(entry.code, lang: entry.language, block: true))
   } else if entry.kind == "Table" {
-    tabulate(entry)
+    // A long table with a caption floats too, and so stays whole.
+    let is-long = entry.number != "" and 8 < entry.rows.len() and entry.rows.len() < 30
+    if floats and is-long { floating(tabulate(entry)) } else { tabulate(entry) }
   } else {
-    illustration(entry, i > 0 and report.blocks.at(i - 1).kind != "Section")
+    illustration(entry, floats)
   }
 }

@@ -46,7 +46,8 @@ def _drawn(outline: Outline, run: TaskRunner) -> tuple[dict[str, bytes], Typeset
     wanted = list(dict.fromkeys(formulas(outline.document)))
     tasks: list[Callable[[], object]] = [partial(drawing.svg, one, Path(file).name) for file, one in figures.items()]
     starts = range(0, len(wanted), _FORMULAS_PER_TASK)
-    done = run([*tasks, *(partial(typeset_all, wanted[start : start + _FORMULAS_PER_TASK]) for start in starts)])
+    tasks += [partial(typeset_all, wanted[start : start + _FORMULAS_PER_TASK]) for start in starts]
+    done = run(tasks)
     pictures, batches = cast(list[bytes], done[: len(figures)]), cast(list[Typeset], done[len(figures) :])
     drawn = {formula: pieces for batch in batches for formula, pieces in batch.items()}
     return dict(zip(figures, pictures, strict=True)), drawn

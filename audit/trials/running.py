@@ -77,7 +77,7 @@ class Watched:
 
     def workers(self):
         with suppress(psutil.NoSuchProcess):
-            return [process for process in self.alive() if "verify.writeup.thesis.second_process" in process.cmdline()]
+            return [process for process in self.alive() if "verify.cli.second_process" in process.cmdline()]
         return []
 
     def wait(self, until=lambda: False):

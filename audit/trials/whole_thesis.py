@@ -13,11 +13,12 @@ from .running import VERIFY, last_line, run, watched
 MEMORY = 10**9
 _ALL = (*VERIFY, "all")
 _QUICK = """
-from verify import cli, full_report
-full_report.STANDARD = full_report.Effort(full_report.Budget(5, 100), (), quick=True)
-raise SystemExit(cli.main())
+from verify.cli.main import main
+from verify.writeup.thesis import full_report
+full_report.STANDARD = full_report.ReportBudget(full_report.Budget(5, 100), (), quick=True)
+raise SystemExit(main())
 """
-_BAR = re.compile(r"Checking \d+/\d+ \|[^|]*\| [\d:]+|[\w-]+: +\d+%\|[^|]*\| \d+/\d+ \[[^][]*\]")
+_BAR = re.compile(r"Working \d+/\d+ \|[^|]*\| [\d:]+|[\w-]+: +\d+%\|[^|]*\| \d+/\d+ \[[^][]*\]")
 
 
 def trials(folder):
@@ -65,7 +66,7 @@ def on_a_terminal(folder):
     run(*tmux, "new-session", "-d", "-x", 80, "-y", 24, command)
     lines = set()
     try:
-        while not any(re.match(r"Checking ([7-9]|\d\d)/", line) for line in lines):
+        while not any(re.match(r"Working ([7-9]|\d\d)/", line) for line in lines):
             if (screen := run(*tmux, "capture-pane", "-p")).returncode:
                 break
             lines |= set(screen.stdout.splitlines()) - {""}

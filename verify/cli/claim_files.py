@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from symbolic.intervals.work import MAX_WORK, WorkBudget
 from symbolic.model import InputError
@@ -44,7 +43,7 @@ def load_claims(path: Path) -> list[Claim]:
     return claims
 
 
-def _named(names: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+def _named(names: dict[str, object]) -> Iterator[tuple[str, object]]:
     """Yield each top-level value, and each member of a list or dictionary, under a name of its own."""
     for name, value in names.items():
         if isinstance(value, list | tuple | dict):

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reports.chapter import Chapter
+    from .findings import ExperimentChapter
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """An experiment of the thesis or of the lecture notes, under the name that the command takes."""
+
     name: str
     title: str
     source: str
@@ -20,9 +22,11 @@ class Experiment:
     """Whether `verify all` runs it only with --full."""
 
     @property
-    def function(self) -> Callable[..., Chapter]:
+    def function(self) -> Callable[..., ExperimentChapter]:
         """The Python function. Each takes `seed`, and needs no other argument."""
-        found: Callable[..., Chapter] = getattr(importlib.import_module(__package__), self.name.replace("-", "_"))
+        found: Callable[..., ExperimentChapter] = getattr(
+            importlib.import_module(__package__), self.name.replace("-", "_")
+        )
         return found
 
 

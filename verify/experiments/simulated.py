@@ -17,7 +17,7 @@ from symbolic.model import Floats, Scheme
 from verify.agreement import Agreement, judge, share
 
 from .catalogue import EXPERIMENTS
-from .findings import Part, paragraph
+from .findings import ChapterPart, paragraph
 
 FALSE_ALARM = share("experiments", len(EXPERIMENTS))
 """Each experiment's part of the chance that a report wrongly says "disagrees"."""
@@ -26,8 +26,8 @@ _MOST_CURVES = 8
 
 
 @dataclass(frozen=True)
-class Compared:
-    """E|beta_k - target|^2 at the steps k."""
+class ErrorCurve:
+    """The mean squared error E|beta_k - target|^2 at the steps k, exact and simulated."""
 
     k: NDArray[np.int64]
     exact: Floats
@@ -49,12 +49,12 @@ def compare(
     runs: int,
     seed: int,
     executor: Executor | None,
-) -> Compared:
+) -> ErrorCurve:
     """Return one of an experiment's few curves from beta_0 = 0, exact and simulated."""
     exact = numeric.moments(X, y, scheme, alpha)
     run = numeric.simulate(X, y, scheme, alpha, steps=k[-1], runs=runs, seed=seed, at=k, executor=executor)
     checks = judge(run, X, y, scheme, alpha, false_alarm=FALSE_ALARM / _MOST_CURVES, exact=exact).checks
-    return Compared(
+    return ErrorCurve(
         k,
         np.array([np.trace(exact.second_moment(step)) for step in k]),
         run.squared_error,
@@ -62,7 +62,7 @@ def compare(
     )
 
 
-def agreement(verdicts: Sequence[tuple[str, Agreement]]) -> Part:
+def agreement(verdicts: Sequence[tuple[str, Agreement]]) -> ChapterPart:
     """Return a sentence on how the simulations compare with the exact values; each comes with what it is of."""
     counts = Counter(verdict for _, verdict in verdicts)
     text = f"All {len(verdicts)} comparisons of the simulation with the exact values agree."
@@ -73,4 +73,4 @@ def agreement(verdicts: Sequence[tuple[str, Agreement]]) -> Part:
         )
     wrong = dict.fromkeys(what for what, verdict in verdicts if verdict == "disagrees")
     failures = [f"the simulation disagrees with the exact value for {what}" for what in wrong]
-    return Part([paragraph(text)], {"simulations": dict(counts)}, failures=failures)
+    return ChapterPart([paragraph(text)], {"simulations": dict(counts)}, failures=failures)

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from numeric.analytic.results import Moments
+from numeric.simulation.results import Simulation
 from symbolic.model import Floats, Problem
 from verify.agreement import judge_values
 from verify.checker.evaluation.simulated import SimulatedRuns
 
 from .regions import BoundSides, Reading, ViolationCause
-from .statements import Statement
+from .statements import ClaimOnInstance
 
 
 def mean_readings(
-    problem: Problem, exact: Any, run: Any, beta_star: Floats | None, false_alarm: float
+    problem: Problem, exact: Moments, run: Simulation, beta_star: Floats | None, false_alarm: float
 ) -> dict[str, Reading]:
     """Return the readings of (13), by the step k of the iterate whose error is plotted."""
-    last, statement = int(run.k[-1]), Statement.of("theorem-4.3", problem)
+    last, statement = int(run.k[-1]), ClaimOnInstance.of("theorem-4.3", problem)
     stated = statement.sides(last)
     if np.isnan(stated.left).all():
         return {}
@@ -46,9 +47,10 @@ def mean_readings(
 
 
 def _mean_of_norms(
-    faithful: Reading, run: Any, exact: Any, failing: dict[int, ViolationCause], false_alarm: float
+    faithful: Reading, run: Simulation, exact: Moments, failing: dict[int, ViolationCause], false_alarm: float
 ) -> Reading:
     """E|e| is no moment, so its exact curve is unknown. The runs decide whether it lies above the bound."""
+    assert run.errors is not None
     norms, stated = np.linalg.norm(run.errors, axis=2), faithful.exact
     plotted = replace(stated, left=norms.mean(axis=1))
     mismeasured = ~faithful.simulated.exceeds
@@ -63,7 +65,7 @@ def _mean_of_norms(
     return Reading.of("(13) with E‖e‖ for ‖E e‖", unknown, plotted, failing, mismeasured)
 
 
-def second_moment_readings(problem: Problem, run: Any) -> dict[str, Reading]:
+def second_moment_readings(problem: Problem, run: Simulation) -> dict[str, Reading]:
     """Return (15) as printed and as corrected, by its own k. The last recorded step serves only as a k + 1."""
     last, readings = int(run.k[-1]) - 1, {}
     simulated_runs = SimulatedRuns(run.k.tolist(), run.runs, run.seed)
@@ -71,7 +73,7 @@ def second_moment_readings(problem: Problem, run: Any) -> dict[str, Reading]:
         ("second moment", "(15) as printed", False),
         ("second moment, corrected", "(15) corrected", True),
     ):
-        statement = Statement.of("theorem-4.5", problem, corrected=corrected)
+        statement = ClaimOnInstance.of("theorem-4.5", problem, corrected=corrected)
         stated = statement.sides(last)
         if not np.isnan(stated.left).all():
             simulated = replace(statement.sides(last, simulated_runs), rounding=stated.rounding)

@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symbolic.model import Floats
 
@@ -31,6 +32,8 @@ _SHOWN_STRETCHES = 3
 
 @dataclass(frozen=True)
 class Region:
+    """Consecutive steps at which a plot shows a bound failing, all for one cause."""
+
     first: int
     last: int
     cause: ViolationCause
@@ -45,12 +48,12 @@ class BoundSides:
     rounding: Floats
 
     @property
-    def exceeds(self) -> Any:
+    def exceeds(self) -> NDArray[np.bool_]:
         """Where the left side is the larger by more than rounding. A tie is no violation."""
         return self.left - self.right > self.rounding
 
     @property
-    def holds(self) -> Any:
+    def holds(self) -> NDArray[np.bool_]:
         """Where the left side is the smaller by more than rounding."""
         return self.right - self.left > self.rounding
 
@@ -76,7 +79,7 @@ class Reading:
         exact: BoundSides,
         simulated: BoundSides,
         failing: dict[int, ViolationCause],
-        mismeasured: Any = None,
+        mismeasured: NDArray[np.bool_] | None = None,
     ) -> Reading:
         """Find the causes. `failing` has the steps at which the statement does not hold."""
         causes: list[ViolationCause | None] = [None] * len(exact.left)
@@ -100,7 +103,7 @@ class Reading:
     @property
     def exact_text(self) -> str:
         steps = self.red_without_sampling
-        return "not a moment" if steps is None else steps_text(steps) + " (not certified)" * bool(self.suspected)
+        return "not a moment" if steps is None else steps_text(steps) + (" (not certified)" if self.suspected else "")
 
     @property
     def red(self) -> dict[ViolationCause, list[int]]:
@@ -117,6 +120,11 @@ def stretches(steps: Iterable[int]) -> list[tuple[int, int]]:
     return [(group[0][1], group[-1][1]) for group in groups]
 
 
+def is_scattered(steps: Sequence[int]) -> bool:
+    """Return whether the steps fall into too many stretches to list."""
+    return len(stretches(steps)) > _SHOWN_STRETCHES
+
+
 def steps_text(steps: Sequence[int]) -> str:
     """Return ascending steps in short.
 
@@ -124,6 +132,6 @@ def steps_text(steps: Sequence[int]) -> str:
     ('none', '0–2, 7', '5 steps in 1–8')
     """
     found = stretches(steps)
-    if len(found) > _SHOWN_STRETCHES:
+    if is_scattered(steps):
         return f"{len(steps)} steps in {steps[0]}–{steps[-1]}"
     return ", ".join(str(first) if first == last else f"{first}–{last}" for first, last in found) or "none"

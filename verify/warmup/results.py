@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
 import numeric
+from numeric.analytic.results import Moments
+from numeric.simulation.results import Simulation
 from reports import number, percent
 from reports.terminal import latex_table, text_table
 from symbolic.model import (
+    Floats,
     InputError,
     LimitError,
     LinearModel,
@@ -37,20 +39,22 @@ _FINEST_TOLERANCE = 1e-8
 
 @dataclass(frozen=True, repr=False)
 class WarmUp:
+    """What `warm_up` finds: where plots of the thesis's bounds are red and why, and how long the transient is."""
+
     readings: Mapping[str, Reading]
     """The ways to plot the thesis's bounds, by name; empty where they say nothing about the problem."""
     transient: int | None
     """The step from which A_k stays within `tolerance` of its limit; None if it has none."""
     tolerance: float
-    exact: Any
+    exact: Moments
     """The result of `numeric.moments`."""
-    run: Any
+    run: Simulation
     """The result of `numeric.simulate`."""
     judgement: Judgement
     """Whether that simulation agrees with the exact moments."""
     notes: Sequence[str]
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """Return the findings as plain data."""
         readings = {
             name: {
@@ -96,8 +100,8 @@ class WarmUp:
 def warm_up(
     X: object,
     y: object,
-    scheme: Any,
-    alpha: Any,
+    scheme: object,
+    alpha: object,
     beta0: object = None,
     *,
     steps: int = 100,
@@ -145,7 +149,7 @@ def warm_up(
     return WarmUp(readings, transient, tolerance, exact, run, judgement, notes)
 
 
-def _truth(problem: Problem, beta_star: object) -> Any:
+def _truth(problem: Problem, beta_star: object) -> Floats | None:
     if beta_star is None:
         return problem.y.beta_star.floats if isinstance(problem.y, LinearModel) else None
     if len(truth := Numbers.read(beta_star, "beta_star", 1)) != problem.d:

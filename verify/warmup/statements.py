@@ -40,14 +40,14 @@ def out_of_scope(problem: Problem) -> str | None:
 
 
 @dataclass(frozen=True)
-class Statement:
+class ClaimOnInstance:
     """A claim of the thesis with values for all its variables but k."""
 
     claim: Claim
     values: Instance
 
     @classmethod
-    def of(cls, claim_id: str, problem: Problem, *, corrected: bool = False) -> Statement:
+    def of(cls, claim_id: str, problem: Problem, *, corrected: bool = False) -> ClaimOnInstance:
         """Return the thesis's claim with E meaning what it does in this problem."""
         printed, y = find(claim_id).load(), problem.y
         claim = printed.correction if corrected and printed.correction else printed

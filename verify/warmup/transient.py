@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from numeric.analytic.results import Moments
 from numeric.crossings import last_crossing
 
 _ZERO_LIMIT = 1e-20
 
 
-def transient_length(exact: Any, tolerance: float) -> int:
+def transient_length(exact: Moments, tolerance: float) -> int:
     """Return the step from which |A_k - A_inf| <= tolerance |A_inf|; if the limit is zero, A_0 takes its place.
 
     `exact` is the result of `numeric.moments`. Shuffled epochs are looked at when they end.

@@ -1,1 +1,1 @@
-"""Verdicts as chapters of a report."""
+"""Checked claims as sections of a report; `thesis` has the chapters of the main report."""

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from reports import Figure, Label, Layer, Line, Panel, Points, Text, number
-from verify.agreement import badge, judge, overall
+from reports import Label, Layer, Line, Panel, Points, Text, number
+from symbolic.model import Floats
+from verify.agreement import Agreement, badge, judge, overall
 from verify.checker.evaluation.curves import RESOLVED, Curve, curve
+from verify.checker.evaluation.instance import Written, exact_instance, written
+from verify.checker.evaluation.outcome import certify, traced_if_possible
 from verify.checker.evaluation.simulated import SimulatedRuns
 from verify.checker.language.claim import Claim
+from verify.checker.language.presentation import Notation
+from verify.checker.language.printing import Shown
+from verify.checker.language.tracing import TracedClaim
 
-from .evidence import instance_text, rounded
+from .values import instance_text, rounded
 
 LEAST_STEPS, MOST_STEPS = 20, 500
 MOST_ENTRIES = 5000
@@ -24,10 +29,13 @@ MOST_MARKS = 28
 FAR_BEYOND = 100
 LOOK_AHEAD = 2
 """Statements often speak of k + 1, so the steps just after each point are simulated too."""
+_STEP = Label("step $k$")
 
 
 @dataclass(frozen=True)
 class SimulationBudget:
+    """The size and seed of a simulation, and the chance that it may wrongly be judged to disagree."""
+
     runs: int
     seed: int
     false_alarm: float
@@ -35,22 +43,25 @@ class SimulationBudget:
 
 @dataclass(frozen=True)
 class Stepwise:
-    figure: Figure
-    results: dict[str, Any]
-    failures: list[str]
+    """Both sides of an inequality at each step k on one instance, ready to be drawn."""
+
+    sides: Panel
+    ratio: Panel | None
+    caption: Text
+    """The instance, how tight the inequality is there, and whether the simulation agrees."""
+    results: Mapping[str, object]
+    failures: Sequence[str]
 
 
-def stepwise(
-    claim: Claim, values: Mapping[str, Any], name: str, label: str, sampling: SimulationBudget
-) -> Stepwise | None:
+def stepwise(claim: Claim, values: Mapping[str, object], sampling: SimulationBudget) -> Stepwise | None:
     """Return the comparison on this instance, or None if the claim has no inequality that moves with k."""
-    if "k" not in values or np.size(values.get("X", 0)) > MOST_ENTRIES:
+    if "k" not in values or np.size(np.array(values.get("X", 0))) > MOST_ENTRIES:
         return None
-    steps = np.unique(np.linspace(0, min(MOST_STEPS, max(LEAST_STEPS, int(values["k"]))), MOST_POINTS).round()).astype(
-        int
-    )
+    instance = exact_instance(values)
+    last = min(MOST_STEPS, max(LEAST_STEPS, int(instance["k"])))
+    steps = np.unique(np.linspace(0, last, MOST_POINTS).round()).astype(int)
     exact = curve(claim, values, steps.tolist())
-    if np.isfinite(exact.lhs).sum() < 2:
+    if np.isfinite(exact.lhs).sum() < 2 or (traced := _traced(claim, values, exact)) is None:
         return None
     recorded = [k + ahead for k in steps.tolist() for ahead in range(-1, LOOK_AHEAD + 1) if k + ahead >= 0]
     runs = SimulatedRuns(recorded, sampling.runs, sampling.seed)
@@ -61,46 +72,78 @@ def stepwise(
 
     resolved = exact.rhs > RESOLVED * exact.rhs_error
     ratios = np.divide(exact.lhs, exact.rhs, out=np.full(len(steps), np.nan), where=resolved)
-    shown = {name: value for name, value in values.items() if name != "k" and name in exact.variables}
-    caption: list[Text] = [
-        f"{label}, step by step at ",
-        instance_text({name: rounded(value) for name, value in shown.items()}),
-        ". ",
-        _tightness(ratios),
-    ]
-    if agreement:
-        verb = "is " if agreement == "inconclusive" else ""
-        caption += [f" Against the exact moments, a simulation of {sampling.runs:,} runs {verb}", badge(agreement), "."]
-    figure = Figure(name, _panels(exact, simulated if judged else None, ratios), tuple(caption))
-    results: dict[str, Any] = {"title": claim.title, "instance": shown, "k": steps, "lhs": exact.lhs, "rhs": exact.rhs}
+    shown = {name: value for name, value in written(instance, traced.variables).items() if name != "k"}
+    inequality = next(statement for statement in traced.statements if statement.op in ("<", "<="))
+    names = list(map(Notation(traced), inequality.args))
+    results: dict[str, object] = {
+        "title": claim.title,
+        "instance": shown,
+        "k": steps,
+        "lhs": exact.lhs,
+        "rhs": exact.rhs,
+    }
     results |= {"simulated_lhs": simulated.lhs, "runs": sampling.runs, "simulation": agreement} if judged else {}
-    failures = [f"{label}: the simulation disagrees. {one.reason}" for one in judged if one.verdict == "disagrees"]
-    return Stepwise(figure, results, failures)
+    return Stepwise(
+        _sides_panel(exact, simulated if judged else None, *names),
+        _ratio_panel(exact.k, ratios, names[0]),
+        _caption(shown, ratios, sampling.runs, agreement),
+        results,
+        [f"{claim.title}: the simulation disagrees. {one.reason}" for one in judged if one.verdict == "disagrees"],
+    )
 
 
-def _tightness(ratios: Any) -> str:
-    if np.isnan(ratios).all():
-        return "The right side is zero throughout, up to rounding."
-    least, most = number(np.nanmin(ratios)), number(np.nanmax(ratios))
-    return f"The left side is {least if least == most else f'between {least} and {most}'} times the right."
+def _traced(claim: Claim, values: Mapping[str, object], exact: Curve) -> TracedClaim | None:
+    """Return the claim as terms; if it branches in Python, as it stands at the last step that has a value."""
+    if isinstance(traced := traced_if_possible(claim), TracedClaim):
+        return traced
+    return certify(claim, {**values, "k": int(exact.k[np.isfinite(exact.lhs)][-1])}).traced
 
 
-def _panels(exact: Curve, simulated: Curve | None, ratios: Any) -> list[Panel]:
-    def visible(values: Any, errors: Any) -> Any:
+def _caption(values: Mapping[str, Written], ratios: Floats, runs: int, agreement: Agreement | None) -> Text:
+    tightness = "the bound is not positive at any step"
+    if not np.isnan(ratios).all():
+        least, most = number(np.nanmin(ratios)), number(np.nanmax(ratios))
+        tightness = f"the exact value is {least if least == most else f'between {least} and {most}'} times its bound"
+    instance = instance_text({name: rounded(value) for name, value in values.items()})
+    caption: Text = ("at ", instance, f", {tightness}.") if values else f"{tightness}."
+    if agreement is None:
+        return caption
+    if agreement == "inconclusive":
+        return (
+            caption,
+            f" A simulation of {runs:,} runs is ",
+            badge(agreement),
+            ", being too small for the tails of its law.",
+        )
+    return caption, f" A simulation of {runs:,} runs ", badge(agreement), " with the exact moments."
+
+
+def _label(formula: Shown, suffix: str = "") -> Label:
+    return Label(f"${formula.latex}${suffix}", formula.text + suffix)
+
+
+def _sides_panel(exact: Curve, simulated: Curve | None, smaller: Shown, larger: Shown) -> Panel:
+    def visible(values: Floats, errors: Floats) -> Floats:
         return np.where(np.abs(values) > errors, values, np.where(np.isnan(values), np.nan, 0))
 
     lhs, rhs = visible(exact.lhs, exact.lhs_error), visible(exact.rhs, exact.rhs_error)
     is_logarithmic = bool(np.nanmax(lhs) > 0 <= np.nanmin(lhs) and np.nanmax(rhs) > 0 <= np.nanmin(rhs))
-    sides: list[Layer] = [Line(exact.k, rhs, "right side", "orange", "dashed"), Line(exact.k, lhs, "left side", "blue")]
+    steps = exact.k.astype(int)
+    layers: list[Layer] = [
+        Line(steps, rhs, _label(larger), "orange", "dashed"),
+        Line(steps, lhs, _label(smaller, "" if simulated is None else ", exact"), "blue"),
+    ]
     if simulated is not None:
-        marked = slice(None, None, 1 + len(simulated.k) // MOST_MARKS)
-        sides.append(Points(simulated.k[marked], simulated.lhs[marked], "left side, simulated", "black"))
-    step = Label("step $k$")
-    panels = [Panel("Both sides", step, "", sides, log_y=is_logarithmic)]
-    if not np.isnan(ratios).all():
-        least, most = np.nanmin(ratios), np.nanmax(ratios)
-        is_wide = bool(least > 0 and most > FAR_BEYOND)
-        limits = None if is_wide else (min(0, least), 1.05 * max(1, most))
-        line = Line(exact.k, ratios, colour="blue")
-        panels.append(Panel("Tightness", step, "left side / right side", [line], log_y=is_wide, y_limits=limits))
-    return panels
+        marked = slice(None, None, 1 + len(steps) // MOST_MARKS)
+        layers.append(Points(steps[marked], simulated.lhs[marked], _label(smaller, ", simulated"), "black"))
+    return Panel("The value and its bound", _STEP, "", layers, log_y=is_logarithmic)
+
+
+def _ratio_panel(steps: Floats, ratios: Floats, smaller: Shown) -> Panel | None:
+    if np.isnan(ratios).all():
+        return None
+    least, most = np.nanmin(ratios), np.nanmax(ratios)
+    is_wide = bool(least > 0 and most > FAR_BEYOND)
+    limits = None if is_wide else (min(0, least), 1.05 * max(1, most))
+    line = Line(steps.astype(int), ratios, _label(smaller, " over its bound"), "blue")
+    return Panel("Their ratio", _STEP, "", [line], log_y=is_wide, y_limits=limits)

@@ -7,7 +7,7 @@ from tests.verify.agreement import faults
 from verify.agreement import compare
 from verify.claims import catalogue
 from verify.cli.main import main as cli
-from verify.writeup.claim_section import Budget
+from verify.writeup.checking import Budget
 from verify.writeup.thesis import full_report
 from verify.writeup.thesis.routes import example
 from verify.writeup.thesis.routes.expectations import expectation_rows
@@ -72,7 +72,7 @@ def test_the_thesis_slip_in_the_averaged_loss_would_be_caught(monkeypatch):
 
 
 def test_the_command_exits_with_1_and_names_the_quantity_and_the_route(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(full_report, "STANDARD", full_report.Effort(Budget(5, 100), (), quick=True))
+    monkeypatch.setattr(full_report, "STANDARD", full_report.ReportBudget(Budget(5, 100), (), quick=True))
     faults.wrap(monkeypatch, catalogue, "entries", lambda f: [e for e in f() if e.id in FEW_CLAIMS])
     monkeypatch.setattr(example, "OTHER_SCHEMES", {"Kaczmarz": example.OTHER_SCHEMES["Kaczmarz"]})
     faults.numeric_missing_cross_term(monkeypatch)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from verify import Claim, check
+from verify.checker import verdicts
 from verify.claims import catalogue
 from verify.cli.claim_files import load_claims
 from verify.cli.main import main
@@ -43,9 +45,9 @@ def run(source, *options):
     return main(["claim", str(file_with(source)), "--instances", "20", *options])
 
 
-def test_a_supported_claim_exits_with_0_and_leaves_a_report(capsys):
+def test_a_true_claim_exits_with_0_and_leaves_a_report(capsys):
     assert run(f"claim = {TRUE}") == 0
-    assert "Squares shrink\n  supported" in capsys.readouterr().out
+    assert "Squares shrink\n  proved" in capsys.readouterr().out
     assert Path("out/claims/mine/report.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -104,3 +106,12 @@ def test_list_names_every_claim_and_experiment(capsys):
     assert main(["list"]) == 0
     names = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line.startswith(" ")}
     assert names == {entry.id for entry in catalogue.entries()} | set(EXPERIMENTS)
+
+
+def test_a_proof_together_with_a_witness_exits_with_1(monkeypatch, capsys):
+    proof = check(Claim("True", statement=lambda c: c.p < 1)).proof
+    concluded = verdicts.concluded
+    monkeypatch.setattr(verdicts, "concluded", lambda claim, search, _: concluded(claim, search, proof))
+    assert main(["claim", "eq-7", "--instances", "20"]) == 1
+    assert "a proof and a witness" in capsys.readouterr().err
+    assert not Path("out").exists()

@@ -11,9 +11,9 @@ import pytest
 
 from verify.claims import catalogue
 from verify.cli.main import main
-from verify.writeup.claim_section import Budget
+from verify.cli.second_process import second_process
+from verify.writeup.checking import Budget
 from verify.writeup.thesis import full_report
-from verify.writeup.thesis.second_process import sharing
 
 FILES = {"report.pdf", "report.md", "results.json"}
 VERDICTS = {"proved", "refuted", "supported", "undecided"}
@@ -33,7 +33,7 @@ def exit_code(arguments):
 
 
 def test_all_writes_results_in_the_stated_format(here, monkeypatch, capsys):
-    monkeypatch.setattr(full_report, "STANDARD", full_report.Effort(Budget(5, 100), (), quick=True))
+    monkeypatch.setattr(full_report, "STANDARD", full_report.ReportBudget(Budget(5, 100), (), quick=True))
     assert main(["all", "--seed", "3", "--json"]) == 0
     assert {path.name for path in (here / "out").iterdir()} == {*FILES, "figures"}
     printed = capsys.readouterr()
@@ -123,18 +123,16 @@ def wait_for(path):
     pytest.fail("The second process did not get this far.")
 
 
-def test_the_second_process_takes_tasks_in_order_and_this_one_the_rest(tmp_path):
-    begun = tmp_path / "begun"
-    tasks = {"first": os.getpid, "mark": begun.touch, "long": partial(time.sleep, 99), "last": os.getpid}
-    with sharing(tasks) as result:
-        wait_for(begun)
-        assert result("first") != result("last") == os.getpid()
+def test_the_second_process_takes_each_list_from_its_start_and_this_one_from_its_end(tmp_path):
+    with second_process("json") as share:
+        for begun in (tmp_path / "first list", tmp_path / "second list"):
+            first, *_, last = share([os.getpid, begun.touch, partial(wait_for, begun), os.getpid])
+            assert first != last == os.getpid()
 
 
 def test_a_task_that_fails_in_the_second_process_is_done_here(tmp_path):
     begun = tmp_path / "begun"
-    with sharing({"mark": begun.touch, "wrong": partial(int, "one"), "later": os.getpid}) as result:
-        wait_for(begun)
+    with second_process("json") as share:
         with pytest.raises(ValueError, match="one"):
-            result("wrong")
-        assert result("later") == os.getpid()
+            share([begun.touch, partial(int, "one"), partial(wait_for, begun)])
+        assert share([os.getpid]) == [os.getpid()]

@@ -56,7 +56,9 @@ def test_a_wrong_gradient_fails_the_experiment(folder, monkeypatch):
 
 def test_the_seed_decides_the_curves(folder):
     digits, method = data.load(folder), training.TrainingMethod("", 0.5, 0.5, bernoulli_batches=True)
-    first, again, other = (training.train(digits, training.Setting(8, 2, 10, 3.0, seed), method) for seed in (1, 1, 2))
+    first, again, other = (
+        training.train(digits, training.TrainingSettings(8, 2, 10, 3.0, seed), method) for seed in (1, 1, 2)
+    )
     assert first.train == again.train != other.train
 
 

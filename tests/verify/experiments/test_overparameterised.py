@@ -22,7 +22,7 @@ def test_simulated_bias_and_variance_meet_the_formula():
     assert simulated.bias_squared[far] == pytest.approx(exact.bias_squared[far], rel=0.08)
     assert np.flatnonzero(np.isinf(exact.risk)).tolist() == [11, 12, 13]
     assert results["splines"]["simulated"] == pytest.approx(results["splines"]["risk"], rel=0.15)
-    assert {finding["outcome"] for finding in results["findings"]} == {"reproduced"}
+    assert [finding["outcome"] for finding in results["findings"]] == ["can arise", "reproduced", "can arise"]
     assert not chapter.failures
 
 

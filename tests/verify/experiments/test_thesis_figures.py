@@ -43,7 +43,7 @@ def test_the_shapes_of_figures_3_and_4_and_what_moves_them():
     places = [row["drop_rate"] for row in results["minimum_by_overlap"]]
     assert (places[0], places[-1]) == pytest.approx((16 / 33, 0), abs=1e-3)
     assert all(row["knee"] == pytest.approx(row["predicted"], abs=2e-3) for row in results["knees"])
-    assert outcomes(results) == ["reproduced", "reproduced", "not reproduced", "not reproduced"]
+    assert outcomes(results) == ["can arise", "can arise", "not reproduced", "not reproduced"]
     assert not chapter.failures
 
 

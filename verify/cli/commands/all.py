@@ -1,14 +1,16 @@
 """Check the whole thesis by three routes, and write the report."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from . import options
+from .ending import finish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--full", action="store_true", help="search longer, and run every experiment")
+    parser.add_argument(
+        "--full", action="store_true", help="search longer, sharpen constants, and run every experiment"
+    )
     parser.add_argument("--data", type=Path, metavar="DIR", help="with --full: the folder of the four MNIST files")
     options.add_out(parser, "out")
     options.add_seed(parser)
@@ -16,26 +18,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import reports
-    from reports.chapter import publish
-    from verify.writeup.thesis import full_report
+    from reports import check_writable
+    from verify.cli.second_process import second_process
 
     if arguments.data is not None and not (arguments.full and arguments.data.is_dir()):
         raise ValueError(f"--data needs --full and an existing folder; got {arguments.data}.")
-    out = arguments.out or Path("out")
-    reports.check_writable(out)
-    report = full_report.full_report(
-        full_report.FULL if arguments.full else full_report.STANDARD, arguments.seed, arguments.data
-    )
-    stored = publish(report.document, report.results, arguments.seed, out)
-    if arguments.json:
-        print(reports.to_json(stored))
-    else:
-        print(f"{'claim':<26}{'as printed':<12}corrected")
-        for claim in (claim for group in report.claims.values() for claim in group):
-            corrected = "" if claim.corrected is None else f"{claim.corrected.verdict} ({claim.correction})"
-            print(f"{claim.id:<26}{claim.printed.verdict:<12}{corrected}".rstrip())
-        print(f"\nWrote report.pdf, report.md, figures/ and results.json in {out}.")
-    for failure in report.failures:
-        print("failed:", failure, file=sys.stderr)
-    return int(bool(report.failures))
+    out, seed = arguments.out or Path("out"), arguments.seed
+    check_writable(out)
+    # Started ahead of the imports, so that both processes load at once.
+    with second_process("verify.writeup.thesis.full_report") as share:
+        from reports.chapter import publish
+        from reports.tasks import in_order
+        from reports.terminal import text_table
+        from verify.writeup.thesis import full_report
+        from verify.writeup.thesis.document import thesis_document
+
+        effort = full_report.FULL if arguments.full else full_report.STANDARD
+        parts = full_report.check_thesis(effort, seed, arguments.data, in_order if effort.quick else share)
+        document, results = thesis_document(parts, effort.budget, seed), full_report.results(parts, effort.budget)
+        stored = publish(document, results, seed, out, share)
+    rows = [["claim", "as printed", "corrected"]]
+    for claim in parts.all_claims:
+        corrected = f"{claim.corrected.verdict.verdict} ({claim.corrected.title})" if claim.corrected else ""
+        rows.append([claim.id, claim.printed.verdict.verdict, corrected])
+    return finish(stored, text_table(rows), parts.failures, out, arguments.json)

@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from . import options
+from .ending import finish
 
 RUNS = 100_000
 
@@ -13,7 +14,10 @@ RUNS = 100_000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("claim", metavar="ID|FILE.py", help="an id that 'list' shows, or a file that defines claims")
     parser.add_argument(
-        "--instances", type=options.count, metavar="N", help="the budget of the search on each statement"
+        "--instances",
+        type=options.count,
+        metavar="N",
+        help="the search's budget for each statement, in units of about 1 ms of work",
     )
     options.add_out(parser, "out/claims/NAME")
     options.add_seed(parser)
@@ -27,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     from verify.checker.verdicts import DEFAULT_INSTANCES
     from verify.claims import catalogue
     from verify.cli.claim_files import load_claims
-    from verify.writeup.claim_section import Budget, write_up
+    from verify.writeup.checking import Budget, check_claim
     from verify.writeup.documents import claims_document
 
     path = Path(arguments.claim)
@@ -37,27 +41,22 @@ def run(arguments: argparse.Namespace) -> int:
     reports.check_writable(out)
     budget = Budget(DEFAULT_INSTANCES if arguments.instances is None else arguments.instances, RUNS)
     with redirect_stdout(sys.stderr):
-        written = [
-            write_up(claim, budget, arguments.seed, FALSE_ALARM / len(claims), always_plot=True) for claim in claims
+        checked = [
+            check_claim(claim, budget, arguments.seed, FALSE_ALARM / len(claims), always_plot=True) for claim in claims
         ]
 
-    failures = [failure for claim in written for failure in claim.chapter.failures]
+    failures = [failure for claim in checked for failure in claim.failures]
     results = {
         "instances": budget.instances,
-        "claims": [claim.chapter.results for claim in written],
+        "claims": [claim.results for claim in checked],
         "failures": failures,
     }
-    stored = publish(claims_document(written, budget, arguments.seed, is_own), results, arguments.seed, out)
-    if arguments.json:
-        print(reports.to_json(stored))
-    else:
-        for claim in written:
-            print(f"{claim.title}\n  {claim.printed}")
-            if claim.corrected is not None:
-                print(f"  correction ({claim.correction}) {claim.corrected}")
-            for other in claim.chapter.results["related"]:
-                print(f"  {other['title']}: {other['verdict']}")
-        print(f"Report: {out / 'report.pdf'}")
-    for failure in failures:
-        print("failed:", failure, file=sys.stderr)
-    return int(bool(failures) or (is_own and any(claim.printed.verdict == "refuted" for claim in written)))
+    stored = publish(claims_document(checked, budget, arguments.seed, is_own), results, arguments.seed, out)
+    lines = []
+    for claim in checked:
+        lines += [claim.title, f"  {claim.printed.verdict}"]
+        if claim.corrected:
+            lines.append(f"  correction ({claim.corrected.title}) {claim.corrected.verdict}")
+        lines += [f"  {other.title}: {other.verdict.verdict}" for other in claim.variations]
+    code = finish(stored, "\n".join(lines), failures, out, arguments.json)
+    return code or int(is_own and any(claim.printed.verdict.witness for claim in checked))

@@ -6,15 +6,17 @@ import argparse
 import inspect
 import json
 import shutil
-import sys
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from verify.experiments import EXPERIMENTS, Experiment
 
 from . import options
+from .ending import finish
+
+if TYPE_CHECKING:
+    from verify.experiments.findings import ExperimentChapter
 
 _NOT_SETTABLE = ("seed", "executor")
 
@@ -50,13 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
     subtitle = f"The experiment {experiment.name} of sgd-verify, with seed {arguments.seed}"
     results = {"parameters": parameters, "experiments": chapter.results, "failures": chapter.failures}
     stored = publish(reports.Document(experiment.title, subtitle, chapter.section.blocks), results, arguments.seed, out)
-    if arguments.json:
-        print(reports.to_json(stored))
-    else:
-        print(_summary(experiment, chapter.results[experiment.name], out))
-    for failure in chapter.failures:
-        print("failed:", failure, file=sys.stderr)
-    return 1 if chapter.failures else 0
+    return finish(stored, _summary(experiment, chapter), chapter.failures, out, arguments.json)
 
 
 def _setting(text: str) -> tuple[str, object]:
@@ -77,13 +73,11 @@ def _check_names(experiment: Experiment, parameters: Mapping[str, object]) -> No
             raise ValueError(f"{experiment.name} has no parameter {name!r}. It has: {', '.join(known)}.")
 
 
-def _summary(experiment: Experiment, results: Mapping[str, Any], out: Path) -> str:
-    width = min(shutil.get_terminal_size().columns, 110)
-    lines = [f"{experiment.title} ({experiment.source})", ""]
-    for finding in results["findings"]:
-        for label, text in ((finding["outcome"], finding["reported"]), ("", finding["computed"])):
-            lines.append(textwrap.fill(text, width, initial_indent=label.ljust(16), subsequent_indent=" " * 16))
-        lines.append("")
-    if "summary" in results:
-        lines += [textwrap.fill(results["summary"], width), ""]
-    return "\n".join([*lines, f"Wrote report.pdf, report.md, figures/ and results.json in {out}."])
+def _summary(experiment: Experiment, chapter: ExperimentChapter) -> str:
+    from reports.terminal import text_table
+
+    rows = [row for one in chapter.findings for row in (["", ""], [one.outcome, one.reported], ["", one.computed])]
+    table = text_table(
+        rows, ["", chapter.summary] if chapter.summary else [], min(shutil.get_terminal_size().columns, 110)
+    )
+    return f"{experiment.title} ({experiment.source})\n{table}"

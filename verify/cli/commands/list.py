@@ -3,6 +3,7 @@
 import argparse
 import itertools
 
+from reports.terminal import text_table
 from verify.claims import catalogue
 from verify.experiments import EXPERIMENTS
 
@@ -20,11 +21,9 @@ def add_arguments(_: argparse.ArgumentParser) -> None:
 
 
 def run(_: argparse.Namespace) -> int:
-    for group, entries in itertools.groupby(catalogue.entries(), lambda entry: entry.group):
-        print(f"{HEADINGS[group]} (claim ID)")
-        for entry in entries:
-            print(f"  {entry.id:<26}{entry.title}")
-    print("Experiments (experiment NAME)")
-    for experiment in EXPERIMENTS.values():
-        print(f"  {experiment.name:<26}{experiment.title}")
+    groups = itertools.groupby(catalogue.entries(), lambda entry: entry.group)
+    tables = {f"{HEADINGS[group]} (claim ID)": [(one.id, one.title) for one in entries] for group, entries in groups}
+    tables["Experiments (experiment NAME)"] = [(one.name, one.title) for one in EXPERIMENTS.values()]
+    for heading, rows in tables.items():
+        print(heading, text_table([("", *row) for row in rows]), sep="\n")
     return 0

@@ -1,105 +1,97 @@
-"""The report on the thesis, put together from its finished chapters."""
+"""The report on the thesis, put together from its finished parts: a short paper, and appendices."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from reports import Block, Bullets, Document, Paragraph, Reference, Section, Strong, Text, prose
+from reports import Block, Document, Paragraph, Section, prose
 from reports.chapter import Chapter
-from verify.writeup.claim_section import Budget, WrittenClaim
+from verify.writeup.checking import Budget, CheckedClaim
 from verify.writeup.documents import NOTATION, verdict_meanings, verdict_table
 
-THESIS = (
-    "Y. Mash'al, Gradient Descent with Random Minibatches in the Linear Model, BSc thesis, University of Twente, 2024"
-)
+from . import theorems
+from .appendices import brief_section, search_blocks
+from .best_constants import SharpenedConstant
+from .front_page import front_page
+from .routes.chapter import RoutesChapter
+from .warm_up.chapter import WarmUpChapter
+
+THESIS = "Y. Mash'al, BSc thesis, University of Twente, 2024"
 _READING = (
-    "Each statement is read as it stands in our copy of the text, under the thesis's standing hypotheses: $0 < p < 1$, "
-    r"$\alpha > 0$, no zero column, and an invertible $\mathbb{X}$ from Lemma 4.2 on. Some slips may be our "
-    "copy's rather than the author's. Where a reading needed a choice, the choice is stated."
+    "Each statement is read under the thesis's standing hypotheses: $0 < p < 1$, "
+    r"$\alpha > 0$, no zero column, and an invertible $\mathbb{X}$ from Lemma 4.2 on. Below its wording stands the "
+    "formula that was **checked**, printed by the program from what it tested. These are the verdicts:"
 )
-_ROUTES = (
-    "Numbers come by three routes that share no formula for a moment. The **symbolic** route knows only the update "
-    "rule and the law of the mask, and works in exact fractions; it makes the proofs and certifies the witnesses. The "
-    "**numeric** route has its own closed forms, in floating point; it drives the search. The **simulation** only "
-    "draws masks and takes steps. The thesis's formulas appear in the statements under test, and in none of the routes."
+_GUIDE = (
+    "The next appendices give each statement as printed and, beside its verdict, as checked, with its counterexample, "
+    "its correction and its variations. Their proofs are in results.json, and `sgd-verify claim ID` prints those of "
+    "one statement; `sgd-verify list` shows the ids."
 )
 
 
-def thesis_document(
-    claims: Mapping[str, Sequence[WrittenClaim]],
-    chapters: Mapping[str, Chapter],
-    experiments: Sequence[Chapter],
-    failures: Sequence[str],
-    budget: Budget,
-    seed: int,
-) -> Document:
-    """Return the report. `claims` is keyed by group."""
+@dataclass(frozen=True)
+class ThesisParts:
+    """All that a run of `verify all` has computed."""
 
-    def sections(group: str) -> list[Block]:
-        return [claim.chapter.section for claim in claims.get(group, ())]
+    claims: Mapping[str, Sequence[CheckedClaim]]
+    """By their group in the catalogue."""
+    constants: Mapping[str, SharpenedConstant]
+    warm_up: WarmUpChapter
+    routes: RoutesChapter
+    comparison: Chapter
+    step_sizes: Chapter
+    experiments: Sequence[Chapter]
 
-    def with_table(group: str, heading: str) -> list[Block]:
-        return [verdict_table(claims[group], heading), *sections(group)] if group in claims else []
+    @property
+    def all_claims(self) -> list[CheckedClaim]:
+        return [claim for group in self.claims.values() for claim in group]
 
-    audited = [*claims["thesis"], *claims["remarks"]]
-    setting = [*NOTATION, Paragraph(prose(_READING)), Paragraph(prose(_ROUTES)), *verdict_meanings(budget)]
+    @property
+    def chapters(self) -> list[Chapter]:
+        return [self.routes, self.warm_up, self.comparison, self.step_sizes]
+
+    @property
+    def failures(self) -> list[str]:
+        """One line for each check of our own that failed."""
+        parts: list[Chapter | CheckedClaim] = [*self.chapters, *self.all_claims, *self.experiments]
+        return [failure for part in parts for failure in part.failures]
+
+
+def thesis_document(parts: ThesisParts, budget: Budget, seed: int) -> Document:
+    """Return the report."""
+    by_id = {claim.id: claim for claim in parts.all_claims}
+    leading = [theorem for theorem in theorems.THEOREMS if theorem.id in by_id]
+    in_front = {theorem.id for theorem in leading}
+    in_paper = in_front.union(*(theorem.lemmas for theorem in leading))
+    audited = [*parts.claims["thesis"], *parts.claims["remarks"]]
     blocks: list[Block] = [
-        Paragraph(_abstract(claims["thesis"], claims["remarks"], failures)),
-        *([Bullets(list(failures))] if failures else []),
-        verdict_table(audited),
-        Paragraph(_guide(chapters)),
-        Section("Setting and method", setting, new_page=True),
-        Section("The statements of the thesis", sections("thesis")),
-        Section("Remarks in the text", sections("remarks")),
-        Section("Sharper statements", [*with_table("sharper", "Verdict"), chapters["step_sizes"].section], "sharper"),
-        chapters["warmup"].section,
-        chapters["agreement"].section,
-        chapters["comparison"].section,
-        Section("Published results", with_table("published", "Verdict")),
-        Section("The experiments", [chapter.section for chapter in experiments]),
+        *front_page(by_id, [claim for claim in audited if claim.id not in in_front], parts.warm_up, parts.failures),
+        Section(
+            "Notation and verdicts",
+            [*NOTATION, Paragraph(prose(_READING)), verdict_meanings(parts.all_claims)],
+            new_page=True,
+        ),
+        *(theorems.section(theorem, by_id, list(parts.constants.values())) for theorem in leading),
+        parts.warm_up.section,
+        parts.routes.section,
+    ]
+
+    def brief(group: str, source: str) -> list[Block]:
+        return [brief_section(claim, source) for claim in parts.claims[group] if claim.id not in in_paper]
+
+    appendices = [
+        Section("Every verdict on the thesis", [Paragraph(prose(_GUIDE)), verdict_table(audited)], "verdicts"),
+        Section("The other statements of the thesis", brief("thesis", "As printed")),
+        Section("Remarks in its text", brief("remarks", "Read as")),
+        Section("Sharper statements", [*brief("sharper", "In short"), parts.step_sizes.section]),
+        Section("Published results", brief("published", "As cited")),
+        Section("Experiments", [chapter.section for chapter in parts.experiments]),
+        parts.comparison.section,
+        Section("Method", [Section("The search", search_blocks(parts.all_claims, budget)), *parts.routes.details]),
     ]
     return Document(
         "A check of “Gradient Descent with Random Minibatches in the Linear Model”",
         f"{THESIS}. Checked by sgd-verify with seed {seed}.",
-        blocks,
+        [*blocks, *(replace(section, is_appendix=True) for section in appendices if section.blocks)],
     )
-
-
-def _abstract(statements: Sequence[WrittenClaim], remarks: Sequence[WrittenClaim], failures: Sequence[str]) -> Text:
-    corrections = [claim.corrected for claim in (*statements, *remarks) if claim.corrected is not None]
-    holding = sum(verdict.holds for verdict in corrections)
-    summary = (
-        f"Of the thesis's {len(statements)} formulas and theorems, {_tally(statements)}; of {len(remarks)} remarks in "
-        f"its text, {_tally(remarks)}. "
-        f"{'All' if holding == len(corrections) else f'{holding} of the'} {len(corrections)} corrections that we offer "
-        "are proved or supported. A refutation is a small counterexample in exact arithmetic; “supported” means that a "
-        "search found none. "
-    )
-    if failures:
-        return (summary, Strong("This run failed its own checks, so do not rely on it:"))
-    return summary + "No check of exact algebra, floating point and simulation against each other found a disagreement."
-
-
-def _guide(chapters: Mapping[str, Chapter]) -> Text:
-    return (
-        "Each row leads to the statement, its evidence and its correction. The report goes on to ",
-        Reference("sharper statements", "sharper"),
-        ", the ",
-        Reference("warm-up period", chapters["warmup"].section.anchor),
-        " of the thesis's Figures 5 and 6, the ",
-        Reference("three routes", chapters["agreement"].section.anchor),
-        " side by side, a ",
-        Reference("comparison of schemes", chapters["comparison"].section.anchor),
-        ", published results, and the thesis's experiments.",
-    )
-
-
-def _tally(claims: Sequence[WrittenClaim]) -> str:
-    counts: Counter[str] = Counter(claim.printed.verdict for claim in claims)
-    words = [word for word in ("proved", "supported", "refuted", "undecided") if counts[word]]
-    parts = [
-        f"{counts[word]} {'is' if counts[word] == 1 else 'are'} {word}" + " as printed" * (word == "refuted")
-        for word in words
-    ]
-    return ", ".join(parts[:-1]) + " and " * (len(parts) > 1) + parts[-1]

@@ -39,6 +39,6 @@ def chapter(seed: int) -> Chapter:
         ["Design", Math("p"), Math(r"\alpha^*"), *CONDITIONS], rows, caption, align="l" + "r" * (2 + len(CONDITIONS))
     )
     unsafe = [name for name in CONDITIONS if any(row["allowed"][name] > row["threshold"] for row in results)]
-    summary = f"On these designs, the conditions that admit a diverging step are: {'; '.join(unsafe) or 'none'}."
-    section = Section("The conditions on the step size, against the threshold", [table, Paragraph(summary)])
+    summary = f"On the designs below, the conditions that admit a diverging step are: {'; '.join(unsafe) or 'none'}."
+    section = Section("The conditions on the step size, against the threshold", [Paragraph(summary), table])
     return Chapter(section, {"step_sizes": results})

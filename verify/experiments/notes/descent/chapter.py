@@ -9,9 +9,8 @@ import sympy as sp
 
 import reports
 from reports import number
-from reports.chapter import Chapter
 from symbolic.model import InputError, Numbers, whole_number
-from verify.experiments.findings import Part, assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter, assemble
 from verify.experiments.parameters import count, listed, positive_float, seeds
 
 from . import convexity, examples, regression
@@ -41,7 +40,7 @@ def descent(
     runs: int = 2000,
     seed: int = 0,
     executor: Executor | None = None,
-) -> Chapter:
+) -> ExperimentChapter:
     """Descend `function` for `steps` steps and draw the path. Without a function, run the lecture notes' examples.
 
     `start` has one number for each variable, in the order of their names, and defaults to ones; `alpha` defaults to
@@ -56,13 +55,13 @@ def descent(
         raise InputError("start and alpha belong to a function of your own. Pass one, as in --function 'x^2'.")
     size, runs = whole_number(batch_size, "batch_size", minimum=1), whole_number(runs, "runs", minimum=2)
     data_seed, *run_seeds = seeds(seed, 3)
-    data = regression.Data.draw(data_seed)
+    data = regression.RegressionData.draw(data_seed)
     stochastic = regression.stochastic(data, size, steps, runs, run_seeds, executor)
     parts = examples.quartic(), convexity.checked(runs, seed), regression.bias_column(data), examples.saddle()
     return assemble("descent", *parts, stochastic)
 
 
-def _own_function(landscape: Landscape, start: object, alpha: float, steps: int) -> Part:
+def _own_function(landscape: Landscape, start: object, alpha: float, steps: int) -> ChapterPart:
     names = [variable.name for variable in landscape.variables]
     first = np.ones(len(names)) if start is None else Numbers(listed(start), "start", 1).floats
     if len(first) != len(names):
@@ -95,4 +94,4 @@ def _own_function(landscape: Landscape, start: object, alpha: float, steps: int)
         ),
     ]
     results = {"function": str(landscape.function), "variables": names, "end": path[-1], "value": float(values[-1])}
-    return Part(blocks, {**results, "ending": ending, "steps": int(k[-1]), "summary": summary})
+    return ChapterPart(blocks, {**results, "ending": ending, "steps": int(k[-1])}, summary=summary)

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 import reports
 from reports import Label, Line, Panel, Points, number
-from verify.experiments.findings import Finding, Part, paragraph
+from verify.experiments.findings import ChapterPart, Finding, paragraph
 
 from .landscape import Landscape
 
@@ -21,7 +21,7 @@ _QUARTIC_RANGE, _QUARTIC_STARTS, _QUARTIC_ALPHA, _QUARTIC_STEPS = (1, 6.75), (1,
 _SADDLE_START, _SADDLE_ALPHA, _SADDLE_STEPS = (1, 0.4), 0.03, 120
 
 
-def quartic() -> Part:
+def quartic() -> ChapterPart:
     x = sp.Symbol("x", real=True)
     landscape = Landscape((x**4 - 15 * x**3 + 80 * x**2 - 180 * x + 144) / 10, [x])
     low, ridge, high = (float(root) for root in sp.real_roots(landscape.gradient[0]))
@@ -67,7 +67,7 @@ def quartic() -> Part:
     ]
     results = {"minima": [low, high], "maximum": ridge, "ends": [first, second], "starts_as_predicted": as_predicted}
     figure = reports.Figure("descent-quartic", panels, "Two paths on the quartic, and where each start ends.")
-    return Part([reports.Section("A quartic with two basins", [text, figure])], {"quartic": results}, findings)
+    return ChapterPart([reports.Section("A quartic with two basins", [text, figure])], {"quartic": results}, findings)
 
 
 def _scipy_finding(landscape: Landscape) -> Finding:
@@ -86,7 +86,7 @@ def _scipy_finding(landscape: Landscape) -> Finding:
     )
 
 
-def saddle() -> Part:
+def saddle() -> ChapterPart:
     first, second = THETA
     landscape = Landscape(8 * first**2 + 3 * first * second, THETA)
     printed = sp.Matrix([16 * first + 3 * second, 3 * first])
@@ -118,4 +118,4 @@ def saddle() -> Part:
     )
     results = {"eigenvalues": [float(negative), float(positive)], "end": path[-1], "exact_end": exact[-1]}
     figure = reports.Figure("descent-saddle", panels, "Descent nears the stationary point and then leaves it.")
-    return Part([reports.Section("Two variables", [text, figure])], {"saddle": results}, [finding])
+    return ChapterPart([reports.Section("Two variables", [text, figure])], {"saddle": results}, [finding])

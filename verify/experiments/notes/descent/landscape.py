@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import sympy as sp
@@ -26,6 +26,8 @@ _GRID = 120
 
 @dataclass(frozen=True)
 class Landscape:
+    """A function to minimise, as a formula in real variables, with its derivatives."""
+
     function: sp.Expr
     variables: Sequence[sp.Symbol]
 
@@ -127,7 +129,7 @@ class Landscape:
     def _slope(self) -> Callable[[ArrayLike], Floats]:
         return self._numeric(list(self.gradient))
 
-    def _numeric(self, formulas: list[Any]) -> Callable[[ArrayLike], Floats]:
+    def _numeric(self, formulas: Sequence[object]) -> Callable[[ArrayLike], Floats]:
         try:
             # With dummify, no name that a user chose reaches the generated code.
             compiled = sp.lambdify(self.variables, formulas, ["scipy", "numpy"], dummify=True, cse=True)

@@ -14,8 +14,8 @@ import numeric
 import reports
 from reports import Label, Line, Panel, Points, number
 from symbolic.model import FixedBatch, Floats, GradientDescent
-from verify.experiments.findings import Finding, Part, paragraph
-from verify.experiments.simulated import Compared, agreement, compare
+from verify.experiments.findings import ChapterPart, Finding, paragraph
+from verify.experiments.simulated import ErrorCurve, agreement, compare
 
 from .examples import THETA
 from .landscape import Landscape
@@ -26,18 +26,20 @@ _RATE, _HALVING, _FIT_STEPS = 0.2, 50, 400
 
 
 @dataclass(frozen=True)
-class Data:
+class RegressionData:
+    """Noisy points on a line, as a design with a column of ones and a response."""
+
     X: Floats
     y: Floats
 
     @classmethod
-    def draw(cls, seed: int) -> Data:
+    def draw(cls, seed: int) -> RegressionData:
         rng = np.random.default_rng(seed)
         X = np.column_stack([np.ones(ROWS), rng.uniform(0, 2, ROWS)])
         return cls(X, X @ [_INTERCEPT, _SLOPE] + _NOISE * rng.standard_normal(ROWS))
 
 
-def bias_column(data: Data) -> Part:
+def bias_column(data: RegressionData) -> ChapterPart:
     residuals = sp.Matrix(data.X) @ sp.Matrix(THETA) - sp.Matrix(data.y)
     landscape = Landscape(sp.expand(residuals.dot(residuals) / ROWS), THETA)
     path = landscape.descend([0, 0], _RATE, _FIT_STEPS)
@@ -66,14 +68,16 @@ def bias_column(data: Data) -> Part:
     )
     figure = reports.Figure("descent-regression", panels, "Descent on the mean squared error of a line.")
     section = reports.Section("Regression with a bias column", [text, figure])
-    return Part([section], {"regression": {"descent": path[-1], "least_squares": fit}}, [finding])
+    return ChapterPart([section], {"regression": {"descent": path[-1], "least_squares": fit}}, [finding])
 
 
 def _decaying(k: int, first: float) -> float:
     return first / (1 + k / _HALVING)
 
 
-def stochastic(data: Data, size: int, steps: int, runs: int, seeds: list[int], executor: Executor | None) -> Part:
+def stochastic(
+    data: RegressionData, size: int, steps: int, runs: int, seeds: list[int], executor: Executor | None
+) -> ChapterPart:
     k = np.unique(np.geomspace(1, steps, 24).round().astype(int))
     # The engines step along the summed loss |y - X beta|^2 / 2, and the notes along the mean of the squares.
     batch_step, full_step = 2 * _RATE / size, 2 * _RATE / ROWS
@@ -81,7 +85,7 @@ def stochastic(data: Data, size: int, steps: int, runs: int, seeds: list[int], e
         "constant": batch_step,
         "decaying": partial(_decaying, first=batch_step),
     }
-    compared: dict[str, Compared] = {
+    compared: dict[str, ErrorCurve] = {
         name: compare(data.X, data.y, FixedBatch(size), alpha, k, runs=runs, seed=seed, executor=executor)
         for (name, alpha), seed in zip(alphas.items(), seeds, strict=True)
     }
@@ -122,4 +126,4 @@ def stochastic(data: Data, size: int, steps: int, runs: int, seeds: list[int], e
     figure = reports.Figure("descent-stochastic", panels, f"Lines are exact, and marks are means of {runs:,} runs.")
     results = {"k": k, "full": descent, **compared, **judged.results}
     section = reports.Section("Stochastic descent with a schedule", [text, figure, *judged.blocks])
-    return Part([section], {"stochastic": results}, [finding], judged.failures)
+    return ChapterPart([section], {"stochastic": results}, [finding], judged.failures)

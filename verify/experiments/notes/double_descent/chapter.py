@@ -8,10 +8,9 @@ import numpy as np
 
 import reports
 from reports import Label, Line, Panel, Points, number
-from reports.chapter import Chapter
 from symbolic.model import Floats
 from verify.agreement import judge_values
-from verify.experiments.findings import Finding, Part, assemble, paragraph
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
 from verify.experiments.parameters import count, positive_float, seeds
 from verify.experiments.simulated import FALSE_ALARM, agreement
 
@@ -32,7 +31,7 @@ def double_descent(
     trials: int = 1000,
     seed: int = 0,
     executor: Executor | None = None,
-) -> Chapter:
+) -> ExperimentChapter:
     """Fit n rows with the first m of `features` normal features, for every m, on `trials` data sets.
 
     The true coefficient of feature j is in proportion to j^-decay, with norm 1 in all; `sigma` is the noise.
@@ -49,7 +48,7 @@ def double_descent(
     judged = _judged(n, exact, simulated, errors, trials)
     blocks = [*_text(n, features, noise, power), _figure(n, noise, exact, simulated, trials), *judged.blocks]
     results = {"n": n, "exact": exact, "simulated": simulated, "risk_se": errors, **judged.results}
-    part = Part(
+    part = ChapterPart(
         [reports.Section("Normal features", blocks)],
         {"features": results},
         [_second_descent(n, exact), _decomposition(n, noise, exact, simulated, errors)],
@@ -62,7 +61,7 @@ def _comparable(n: int, risk: Risk) -> list[int]:
     return [m for m in range(1, len(risk.risk)) if abs(m - n) >= _FINITE_VARIANCE]
 
 
-def _judged(n: int, exact: Risk, simulated: Risk, errors: Floats, trials: int) -> Part:
+def _judged(n: int, exact: Risk, simulated: Risk, errors: Floats, trials: int) -> ChapterPart:
     rate = FALSE_ALARM / (2 * len(errors))
     checks = {
         m: judge_values(
@@ -127,6 +126,7 @@ def _second_descent(n: int, exact: Risk) -> Finding:
         f"It goes from {number(exact.risk[0])} to {number(exact.risk[first])} at m = {first}, is "
         f"{number(exact.risk[n])} at m = n = {n}, and falls to {number(exact.risk[second])} at m = {second}.",
         first > 0 and exact.risk[second] < exact.risk[n],
+        is_tuned=True,
     )
 
 

@@ -16,7 +16,7 @@ _TRIALS_PER_BLOCK = 25
 
 @dataclass(frozen=True)
 class Risk:
-    """Entry m of each array is for the model with m features. The risk includes the noise."""
+    """The prediction risk, noise included, and its parts. Entry m of each array is for the model with m features."""
 
     risk: Floats
     bias_squared: Floats

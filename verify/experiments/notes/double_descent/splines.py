@@ -9,7 +9,7 @@ import reports
 from reports import Label, Line, Panel, Points, number
 from symbolic.model import Floats
 from verify.agreement import judge_values
-from verify.experiments.findings import Finding, Part, paragraph
+from verify.experiments.findings import ChapterPart, Finding, paragraph
 from verify.experiments.simulated import FALSE_ALARM, agreement
 
 POINTS = 20
@@ -26,7 +26,7 @@ def smoother(x: Floats, grid: Floats, freedom: int) -> Floats:
     return np.asarray(basis(grid) @ np.linalg.pinv(basis(x)))
 
 
-def spline_fits(trials: int, seed: int) -> Part:
+def spline_fits(trials: int, seed: int) -> ChapterPart:
     rng = np.random.default_rng(seed)
     x = _HALF_WIDTH * (2 * (np.arange(POINTS) + rng.uniform(size=POINTS)) / POINTS - 1)
     grid = np.linspace(x[0], x[-1], _GRID)
@@ -85,7 +85,7 @@ def spline_fits(trials: int, seed: int) -> Part:
         "simulated": simulated,
     }
     section = reports.Section(f"A spline through {POINTS} points", [text, figure, *judged.blocks])
-    return Part([section], {"splines": {**results, **judged.results}}, [finding], judged.failures)
+    return ChapterPart([section], {"splines": {**results, **judged.results}}, [finding], judged.failures)
 
 
 def _finding(risk: Floats) -> tuple[Finding, list[int]]:
@@ -99,5 +99,6 @@ def _finding(risk: Floats) -> tuple[Finding, list[int]]:
         f"The exact risk is {number(risk[first])} at {places[0]} degrees of freedom, {number(risk[peak])} at "
         f"{places[1]}, and {number(risk[second])} at {places[2]}.",
         first < peak < second,
+        is_tuned=True,
     )
     return finding, sorted(set(places))

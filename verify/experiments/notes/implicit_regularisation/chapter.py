@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from concurrent.futures import Executor
 
-from reports.chapter import Chapter
 from symbolic.model import whole_number
-from verify.experiments.findings import assemble
+from verify.experiments.findings import ExperimentChapter, assemble
 from verify.experiments.parameters import count
 
 from .minimum_norm import interpolant
@@ -17,7 +16,7 @@ MAX_COLUMNS = 100
 
 def implicit_regularisation(
     *, n: int = 4, d: int = 12, steps: int = 600, runs: int = 10_000, seed: int = 0, executor: Executor | None = None
-) -> Chapter:
+) -> ExperimentChapter:
     """Run descent and row sampling on a random n × d design with d > n, and check the modified loss."""
     n = count(n, "n", 2, MAX_COLUMNS - 1)
     d = count(d, "d", n + 1, MAX_COLUMNS)

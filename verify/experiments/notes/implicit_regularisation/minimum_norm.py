@@ -10,15 +10,15 @@ import numeric
 import reports
 from reports import Label, number
 from symbolic.model import Dropout, FixedBatch, Floats, GradientDescent, Minibatch, Scheme, SingleRow
-from verify.experiments.findings import Finding, Part, paragraph
+from verify.experiments.findings import ChapterPart, Finding, paragraph
 from verify.experiments.parameters import seeds
-from verify.experiments.simulated import Compared, agreement, compare
+from verify.experiments.simulated import ErrorCurve, agreement, compare
 
 _REACHED = 1e-6
 _SMALLEST_SHOWN = 1e-24
 
 
-def interpolant(n: int, d: int, steps: int, runs: int, seed: int, executor: Executor | None) -> Part:
+def interpolant(n: int, d: int, steps: int, runs: int, seed: int, executor: Executor | None) -> ChapterPart:
     data_seed, *run_seeds = seeds(seed, 5)
     rng = np.random.default_rng(data_seed)
     X, y, elsewhere = rng.standard_normal((n, d)), rng.standard_normal(n), rng.standard_normal(d)
@@ -94,7 +94,7 @@ def interpolant(n: int, d: int, steps: int, runs: int, seed: int, executor: Exec
         **judged.results,
     }
     section = reports.Section("The interpolant of least norm", [text, table, _figure(curves, runs), *judged.blocks])
-    return Part([section], {"minimum_norm": results}, [finding], judged.failures)
+    return ChapterPart([section], {"minimum_norm": results}, [finding], judged.failures)
 
 
 def _end(
@@ -106,7 +106,7 @@ def _end(
     return name, alpha, float(np.linalg.norm(y - X @ mean)), float(np.linalg.norm(mean)), float(distance)
 
 
-def _figure(curves: dict[str, Compared], runs: int) -> reports.Figure:
+def _figure(curves: dict[str, ErrorCurve], runs: int) -> reports.Figure:
     layers = [
         layer
         for (name, one), colour in zip(curves.items(), reports.COLOURS, strict=False)

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 import reports
 from reports import Label, Line, Panel, Points, number
 from symbolic.model import Floats
-from verify.experiments.findings import Finding, Part, paragraph
+from verify.experiments.findings import ChapterPart, Finding, paragraph
 from verify.experiments.notes.descent.landscape import Landscape
 
 _VARIABLES = 3
@@ -41,7 +41,7 @@ def _flow(landscape: Landscape, times: Floats) -> Floats:
     return np.asarray(solved.y.T)
 
 
-def backward_error() -> Part:
+def backward_error() -> ChapterPart:
     weight = penalty_weight(_VARIABLES)
     a, b = sp.symbols("a b", real=True)
     plain = Landscape((1 - a * b) ** 2 / 2, [a, b])
@@ -87,7 +87,7 @@ def backward_error() -> Part:
     )
     section = reports.Section("The modified loss", [*_derivation(weight), check, figure])
     results = {"weight": str(weight), "alpha": alphas, "distance": gaps, "order": orders}
-    return Part([section], {"modified_loss": results}, [finding])
+    return ChapterPart([section], {"modified_loss": results}, [finding])
 
 
 def _derivation(weight: sp.Expr) -> list[reports.Block]:

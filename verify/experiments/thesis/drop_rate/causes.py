@@ -10,7 +10,7 @@ from scipy.optimize import brentq, minimize_scalar
 import reports
 from reports import Label, Line, Panel, number
 from symbolic.model import Floats
-from verify.experiments.findings import Finding, Part, paragraph
+from verify.experiments.findings import ChapterPart, Finding, paragraph
 
 from .panels import DROP_RATE, ERROR, FLOOR
 from .sweep import DropRateProblem, dropout_study, error_of_mean, relative_errors
@@ -36,7 +36,7 @@ def knee(study: DropRateProblem, steps: int) -> float:
     return float(brentq(lambda rate: study.bias(rate, steps) - KNEE, 0, 1, xtol=1e-4))
 
 
-def minimum(study: DropRateProblem, rates: Floats, steps: int, runs: int) -> Part:
+def minimum(study: DropRateProblem, rates: Floats, steps: int, runs: int) -> ChapterPart:
     """Vary the design and the number of steps behind Figure 3."""
     designs = [_with_overlap(study, overlap) for overlap in _OVERLAPS]
     best = [best_rate(design) for design in designs]
@@ -50,8 +50,8 @@ def minimum(study: DropRateProblem, rates: Floats, steps: int, runs: int) -> Par
     lowest = [float(rates[np.argmin(curve)]) for curve in errors]
     by_length = [Line(rates[:-1], 100 * curve, _steps(k)) for k, curve in zip(lengths, errors, strict=True)]
     panels = [
-        Panel("The design moves the minimum", DROP_RATE, "bias (%)", by_design, log_y=True),
-        Panel("So does the number of steps", DROP_RATE, ERROR, by_length, log_y=True, y_limits=(FLOOR, 200)),
+        Panel("By the design", DROP_RATE, "bias (%)", by_design, log_y=True),
+        Panel("By the number of steps", DROP_RATE, ERROR, by_length, log_y=True, y_limits=(FLOOR, 200)),
     ]
     text = paragraph(
         r"**What moves the minimum.** The mean of dropout contracts at the rate "
@@ -61,7 +61,7 @@ def minimum(study: DropRateProblem, rates: Floats, steps: int, runs: int) -> Par
         r"For nearly collinear columns the product is close to $p(1-p)$ times a constant, which is largest at $1/2$. "
         rf"On $X = I + cJ$ with $c$ = {_series(_OVERLAPS)}, the least bias lies at the "
         f"drop rates {_series(best)}. After {_series(lengths)} steps, the least error of the mean of {runs:,} runs "
-        f"lies at {_series(lowest)}: as the bias dies out, what remains is the variance that dropout itself adds."
+        f"lies at {_series(lowest)}."
     )
     finding = Finding(
         "The minimum at 0.5 shows a trade-off between robustness and accuracy.",
@@ -74,7 +74,7 @@ def minimum(study: DropRateProblem, rates: Floats, steps: int, runs: int) -> Par
         "minimum_by_steps": [{"steps": k, "drop_rate": rate} for k, rate in zip(lengths, lowest, strict=True)],
     }
     caption = "Dropout, exactly. On the left, the step size is scaled to the squared norm of a column."
-    return Part([text, reports.Figure("drop-rate-minimum", panels, caption)], results, [finding])
+    return ChapterPart([text, reports.Figure("drop-rate-minimum", panels, caption)], results, [finding])
 
 
 def _with_overlap(study: DropRateProblem, overlap: float) -> DropRateProblem:
@@ -82,7 +82,7 @@ def _with_overlap(study: DropRateProblem, overlap: float) -> DropRateProblem:
     return replace(changed, alpha=study.alpha * np.sum(study.X**2) / np.sum(changed.X**2))
 
 
-def knees(study: DropRateProblem, steps: int) -> Part:
+def knees(study: DropRateProblem, steps: int) -> ChapterPart:
     """Vary the step size and the number of steps behind Figure 4."""
     least = np.linalg.norm(study.X, -2) ** 2
     settings = [
@@ -104,10 +104,10 @@ def knees(study: DropRateProblem, steps: int) -> Part:
     ]
     places = [row["knee"] for row in rows]
     text = paragraph(
-        r"**What moves the knee.** With minibatches the bias is $(1 - \alpha p \lambda)^k \approx e^{-\alpha p "
-        r"\lambda k}$, where $\lambda = \lambda_{\min}(\mathbb{X})$. It reaches 1% at the drop rate $1 - "
-        r"\ln(100)/(\alpha\lambda k)$, so the knee depends on the product $\alpha \lambda k$ alone. This bears out "
-        "the thesis's remark that more steps are needed as more is dropped."
+        "**What moves the knee**, the drop rate above which the error rises steeply. With minibatches the bias is $(1 "
+        r"- \alpha p \lambda)^k \approx e^{-\alpha p \lambda k}$, where $\lambda = \lambda_{\min}(\mathbb{X})$. It "
+        r"reaches 1% at the drop rate $1 - \ln(100)/(\alpha\lambda k)$, so the knee depends on the product $\alpha "
+        r"\lambda k$ alone. The table sets this beside the exact knee."
     )
     header = [r"$\alpha$", "$k$", r"$\alpha\lambda k$", "Knee", r"$1 - \ln(100)/(\alpha\lambda k)$"]
     table = reports.Table(
@@ -122,7 +122,7 @@ def knees(study: DropRateProblem, steps: int) -> Part:
         "of steps.",
         max(abs(place - 0.8) for place in places) <= _SAME_PLACE,
     )
-    return Part([text, table], {"knees": rows}, [finding])
+    return ChapterPart([text, table], {"knees": rows}, [finding])
 
 
 def _steps(k: int) -> str:

@@ -9,9 +9,8 @@ import numpy as np
 
 import reports
 from reports import number, number_latex, percent
-from reports.chapter import Chapter
 from symbolic.model import InputError, whole_number
-from verify.experiments.findings import Finding, Part, assemble, paragraph
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
 from verify.experiments.parameters import count, listed, positive_float
 from verify.experiments.simulated import FALSE_ALARM, agreement
 
@@ -32,7 +31,7 @@ def drop_rate(
     dimensions: Sequence[int] = (2, 4, 6),
     seed: int = 0,
     executor: Executor | None = None,
-) -> Chapter:
+) -> ExperimentChapter:
     """Sweep the drop rate from 0 to 1 in `intervals` equal steps, for dropout and for minibatches, at d = 3.
 
     The sweeps are repeated for each d in `dimensions`, and simulated at every second drop rate.
@@ -69,7 +68,9 @@ def _check_step(study: DropRateProblem) -> None:
         )
 
 
-def _sweeps(dropout: DropRateProblem, minibatch: DropRateProblem, third: Sweep, fourth: Sweep, steps: int) -> Part:
+def _sweeps(
+    dropout: DropRateProblem, minibatch: DropRateProblem, third: Sweep, fourth: Sweep, steps: int
+) -> ChapterPart:
     text = paragraph(
         "The thesis gives the drop rates, 10,000 steps, 1,000 runs and, for its Figure 3, a 3 × 3 design. It leaves "
         r"open the data, the step size and the measure of error. We take $\|\mathbb{E}[\beta_k] - \text{target}\| / "
@@ -77,8 +78,8 @@ def _sweeps(dropout: DropRateProblem, minibatch: DropRateProblem, third: Sweep, 
         rf"estimate it from {third.runs:,} runs. Dropout runs on $X = I + 3J$, where $J$ is all ones, with $\alpha = "
         f"{number_latex(dropout.alpha)}$. Minibatches run on six rows, the unit vectors and their sums in pairs, with "
         rf"$\alpha = {number_latex(minibatch.alpha)}$; a square design would leave no residual, and so no noise. The "
-        "default settings were chosen to give the reported shapes. So they show that the shapes can arise, and not "
-        "that these were the thesis's data."
+        "default settings were chosen to give the reported shapes. So they can show at most that the shapes can "
+        "arise, and not that these were the thesis's data."
     )
     reported = reports.Points([_REPORTED_MINIMUM], [100 * _REPORTED_ERROR], "thesis", "red")
     errors = [
@@ -91,11 +92,13 @@ def _sweeps(dropout: DropRateProblem, minibatch: DropRateProblem, third: Sweep, 
         "before."
     )
     figures = [
-        reports.Figure("drop-rate", errors, "The thesis's Figures 3 and 4, rebuilt. At drop rate 1 nothing moves."),
+        reports.Figure(
+            "drop-rate", errors, "How the thesis's Figures 3 and 4 can arise. At drop rate 1 nothing moves."
+        ),
         reports.Figure("drop-rate-split", [panels.split("Dropout", third), panels.split("Minibatches", fourth)], split),
     ]
     results = {"steps": steps, "dropout": third, "minibatch": fourth}
-    return Part([text, *figures], results, [_minimum_finding(third), _knee_finding(fourth)])
+    return ChapterPart([text, *figures], results, [_minimum_finding(third), _knee_finding(fourth)])
 
 
 def _minimum_finding(sweep: Sweep) -> Finding:
@@ -106,6 +109,7 @@ def _minimum_finding(sweep: Sweep) -> Finding:
         f"{percent(sweep.bias[exact])}. The simulation has its least, {percent(sweep.simulated_bias[simulated])}, at "
         f"{number(sweep.drop_rate[simulated])}.",
         abs(sweep.drop_rate[exact] - _REPORTED_MINIMUM) <= _SLACK and 0.5 < sweep.expected[exact] / _REPORTED_ERROR < 2,
+        is_tuned=True,
     )
 
 
@@ -120,17 +124,17 @@ def _knee_finding(sweep: Sweep) -> Finding:
         f"In our setting it is below 1% up to {number(sweep.drop_rate[last])}, and {percent(sweep.expected[later])} at "
         f"{number(sweep.drop_rate[later])}.",
         abs(sweep.drop_rate[last] - _REPORTED_KNEE) <= _SLACK,
+        is_tuned=True,
     )
 
 
-def _dimensions(dropout: Sequence[Sweep], minibatch: Sequence[Sweep]) -> Part:
+def _dimensions(dropout: Sequence[Sweep], minibatch: Sequence[Sweep]) -> ChapterPart:
     results = {"dropout_by_dimension": list(dropout), "minibatch_by_dimension": list(minibatch)}
     if not dropout:
-        return Part([], results)
+        return ChapterPart([], results)
     caption = reports.prose(
         "The same designs with $d$ columns, at the same step sizes. Lines are exact, and marks are means of "
-        rf"{dropout[0].runs:,} runs. For minibatches $\lambda = d - 1$, so the knee moves with $d$. At $d = 2$ they "
-        "fit $y$ exactly, and no noise remains."
+        rf"{dropout[0].runs:,} runs. For minibatches, the least eigenvalue of $X^\top X$ is $d - 1$."
     )
     shown = [panels.by_dimension("Dropout", dropout), panels.by_dimension("Minibatches", minibatch)]
-    return Part([reports.Figure("drop-rate-dimensions", shown, caption)], results)
+    return ChapterPart([reports.Figure("drop-rate-dimensions", shown, caption)], results)

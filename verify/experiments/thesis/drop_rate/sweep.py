@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import numeric
+from numeric.analytic.results import Moments
 from numeric.parallel import ordered_map
 from symbolic.model import Dropout, Floats, Minibatch, Scheme
 from verify.agreement import Agreement, judge
@@ -29,7 +29,7 @@ class DropRateProblem:
     def arguments(self, drop_rate: float) -> tuple[Floats, Floats, Scheme, float]:
         return self.X, self.y, self.scheme(round(1 - drop_rate, 12)), self.alpha
 
-    def moments(self, drop_rate: float) -> Any:
+    def moments(self, drop_rate: float) -> Moments:
         return numeric.moments(*self.arguments(drop_rate))
 
     def bias(self, drop_rate: float, steps: int) -> float:
@@ -52,7 +52,7 @@ def _contrast(length: int) -> Floats:
     return np.concatenate([[1.0, -1.0], np.zeros(length - 2)])
 
 
-def relative_errors(moments: Any, steps: int, spread: bool = True) -> tuple[float, float]:
+def relative_errors(moments: Moments, steps: int, spread: bool = True) -> tuple[float, float]:
     """Return the bias |E e_k| and the root of the variance tr Cov(e_k), both over |target|."""
     size = np.linalg.norm(moments.target)
     variance = max(0, np.trace(moments.covariance(steps))) if spread else np.nan
@@ -61,7 +61,7 @@ def relative_errors(moments: Any, steps: int, spread: bool = True) -> tuple[floa
 
 @dataclass(frozen=True)
 class Sweep:
-    """Errors relative to the size of the target. The simulated ones are NaN where nothing was simulated."""
+    """The error at each drop rate, relative to the size of the target. NaN marks a rate that was not simulated."""
 
     d: int
     runs: int
@@ -84,6 +84,8 @@ def error_of_mean(bias: Floats | float, deviation: Floats | float, runs: int) ->
 
 @dataclass(frozen=True)
 class SweepBudget:
+    """A problem to sweep over the drop rates, with the runs of each simulation and the rates that get one."""
+
     study: DropRateProblem
     runs: int
     simulate_every: int = 1

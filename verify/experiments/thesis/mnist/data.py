@@ -28,6 +28,8 @@ Bytes = NDArray[np.uint8]
 
 @dataclass(frozen=True)
 class Images:
+    """Images of digits with their labels."""
+
     pixels: Bytes
     """One row for each image."""
     labels: Bytes
@@ -41,6 +43,8 @@ class Images:
 
 @dataclass(frozen=True)
 class LabelledImages:
+    """A training set and a test set of images, with where they come from."""
+
     train: Images
     test: Images
     origin: str

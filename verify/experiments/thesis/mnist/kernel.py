@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +11,12 @@ from numeric.simulation.kernels.compiling import Kernel, kernel
 Singles = NDArray[np.float32]
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
-# Sums may be reordered, which lets them use vector instructions.
-_OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy", "_nrt": False}
 
 
 def _vectorised(function: Kernel) -> Kernel:
-    compiled: Kernel = numba.njit(**_OPTIONS)(function)
+    # Sums may be reordered, which lets them use vector instructions. Numba's stubs lack the option _nrt.
+    compiler = numba.njit(fastmath={"reassoc", "contract"}, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+    compiled: Kernel = compiler(function)
     return compiled
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ _LONG_STEP = 2.0**20
 
 
 class NeuralNetwork(NamedTuple):
+    """The weights and biases of a sigmoid network with one hidden layer."""
+
     first: Singles
     first_biases: Singles
     second: Singles
@@ -36,7 +38,7 @@ class NeuralNetwork(NamedTuple):
         buffers = np.empty_like(kept), np.empty_like(kept), np.empty((len(inputs), CLASSES), np.float32)
         train_batches(tuple(self), inputs, labels, kept, bounds, np.float32(rate), buffers)
 
-    def scores(self, inputs: NDArray[Any], kept: Singles | float) -> NDArray[Any]:
+    def scores(self, inputs: NDArray[np.floating], kept: Singles | float) -> NDArray[np.floating]:
         """Return what enters the output units, with the hidden units multiplied by `kept`."""
         hidden = kept * expit(inputs @ self.first.T + self.first_biases)
         return np.asarray(hidden @ self.second.T + self.second_biases)
@@ -68,7 +70,7 @@ def gradient_error(images: Images, hidden: int, rng: np.random.Generator) -> flo
     stepped = NeuralNetwork(*(array.copy() for array in start))
     stepped.train(inputs, images.labels, kept, np.array([0, len(images)]), _LONG_STEP)
 
-    def cost(name: str, change: NDArray[Any]) -> float:
+    def cost(name: str, change: NDArray[np.floating]) -> float:
         moved = start._replace(**{name: getattr(start, name) + change})
         outputs = expit(moved.scores(inputs.astype(np.float64), kept))
         return float(np.sum((outputs - np.eye(CLASSES)[images.labels]) ** 2) / 2)

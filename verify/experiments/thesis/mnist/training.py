@@ -26,6 +26,8 @@ _CHUNK = 250
 
 @dataclass(frozen=True)
 class TrainingMethod:
+    """A way to train the network: which layers it drops units of, and how it draws its batches."""
+
     name: str
     keep_inputs: float = 1
     keep_hidden: float = 1
@@ -37,7 +39,9 @@ class TrainingMethod:
 
 
 @dataclass(frozen=True)
-class Setting:
+class TrainingSettings:
+    """The size of the network and the length of its training, which all methods share."""
+
     hidden: int
     epochs: int
     batch_size: int
@@ -47,7 +51,9 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class History:
+class TrainingHistory:
+    """The accuracy of one trained network after each epoch, for each way of testing it."""
+
     method: TrainingMethod
     train: dict[Testing, list[float]]
     test: dict[Testing, list[float]]
@@ -55,7 +61,7 @@ class History:
     """Processor time spent on training, without the measuring of accuracy."""
 
 
-def train(digits: LabelledImages, setting: Setting, method: TrainingMethod) -> History:
+def train(digits: LabelledImages, setting: TrainingSettings, method: TrainingMethod) -> TrainingHistory:
     """Train from a start that depends on the seed alone, so that all methods share it."""
     rng, testing_rng = np.random.default_rng(setting.seed).spawn(2)
     network = NeuralNetwork.random(digits.train.pixels.shape[1], setting.hidden, rng)
@@ -68,11 +74,11 @@ def train(digits: LabelledImages, setting: Setting, method: TrainingMethod) -> H
         for curve, images in zip(curves, (digits.train, digits.test), strict=True):
             for testing, share in accuracies(network, images, method, testing_rng).items():
                 curve[testing].append(share)
-    return History(method, curves[0], curves[1], seconds)
+    return TrainingHistory(method, curves[0], curves[1], seconds)
 
 
 def run_epoch(
-    network: NeuralNetwork, images: Images, setting: Setting, method: TrainingMethod, rng: np.random.Generator
+    network: NeuralNetwork, images: Images, setting: TrainingSettings, method: TrainingMethod, rng: np.random.Generator
 ) -> None:
     """Take one epoch's steps. Each image weighs rate / batch_size, whatever the size of its batch."""
     rows, bounds = (bernoulli_batches if method.bernoulli_batches else shuffled_batches)(

@@ -10,11 +10,10 @@ from scipy.optimize import brentq
 import numeric
 import reports
 from reports import Label, Line, Panel, ReferenceLine, number
-from reports.chapter import Chapter
 from symbolic.model import Floats, InputError, Minibatch, Numbers
 from verify.claims import notation
 from verify.claims.conditions import allowed_steps, along_steps
-from verify.experiments.findings import Finding, Part, assemble, paragraph
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
 from verify.experiments.parameters import count, listed, positive_float
 
 MAX_POINTS = 10_000
@@ -87,7 +86,7 @@ def step_size_bound(
     p: object = (0.5, 0.25, 0.75, 1),
     points: int = 40,
     seed: int = 0,
-) -> Chapter:
+) -> ExperimentChapter:
     """Draw the quadratic (17) in the step size, beside the true norm and spectral radius of S_lin on the design X.
 
     `p` is one keep probability or several; the first is drawn in detail. Nothing is sampled, so `seed` has no effect.
@@ -101,7 +100,7 @@ def step_size_bound(
     wide = operators[0].curves(1.1 * steps[0].threshold, points)
     results = {"X": design.floats, "steps": [asdict(ends) for ends in steps], "near": near, "wide": wide}
     blocks = [*_text(design, steps[0]), _figure(steps, near, wide), _table(steps)]
-    return assemble("step-size-bound", Part(blocks, results, _findings(steps, near)))
+    return assemble("step-size-bound", ChapterPart(blocks, results, _findings(steps, near)))
 
 
 def _findings(steps: list[_Steps], near: list[_Curves]) -> list[Finding]:
@@ -156,7 +155,7 @@ def _figure(steps: list[_Steps], near: list[_Curves], wide: _Curves) -> reports.
             Line(curves.alpha, curves.quadratic, "(17)"),
             Line(curves.alpha, curves.contraction, Label("$q$"), "black", "dotted"),
             Line(curves.alpha, curves.norm, Label(r"$\|S_{\mathrm{lin}}\|$")),
-            Line(curves.alpha, curves.radius, "radius", dashes="dashed"),
+            Line(curves.alpha, curves.radius, Label(r"$\rho(S_{\mathrm{lin}})$"), dashes="dashed"),
             grey,
             ReferenceLine("y", 1, dashes="solid"),
         ]
@@ -177,7 +176,7 @@ def _figure(steps: list[_Steps], near: list[_Curves], wide: _Curves) -> reports.
             y_limits=limits,
         ),
     ]
-    caption = "The thesis's Figure 2, rebuilt, and beside it the norm and the spectral radius of the operator."
+    caption = "The thesis's Figure 2 on our design, with the norm and the spectral radius ρ of the operator."
     return reports.Figure("step-size-bound", panels, caption, columns=3)
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import numeric
 import reports
+from numeric.simulation.results import Simulation
 from reports import Figure, Line, Panel, Paragraph, Points, Section, Table, Text, matrix_latex, number, percent, prose
 from reports.chapter import Chapter
 from verify.agreement import Judgement, judge, seed_stream, share
@@ -38,7 +38,7 @@ class _Trial:
     """A scheme's standing, with the simulation that checks it."""
 
     standing: Standing
-    run: Any
+    run: Simulation
     judgement: Judgement
 
     @classmethod
@@ -98,11 +98,11 @@ def _setting() -> list[reports.Block]:
         Paragraph(
             prose(
                 "One step size for all would be unfair, since the schemes scale their gradients differently. So each "
-                f"takes half its threshold $\\alpha^*$, or less if that is needed to keep its noise floor at "
-                f"{percent(FLOOR)} of the least-squares loss; Kaczmarz's method and coordinate descent have $\\alpha = "
-                "1$ by definition. Work is counted in passes: a step costs the part of $X$ that its gradient uses. "
-                f"Batches have {BATCH} rows, on average for minibatches. Momentum (1/2) and averaging go around fixed "
-                "batches, and dropout keeps 3/4 of the columns."
+                "takes half its threshold $\\alpha^*$, or less if that is needed to keep its noise floor, the loss "
+                f"that remains above that of its target, at {percent(FLOOR)} of the least-squares loss; Kaczmarz's "
+                "method and coordinate descent have $\\alpha = 1$ by definition. Work is counted in passes: a step "
+                f"costs the part of $X$ that its gradient uses. Batches have {BATCH} rows, on average for minibatches. "
+                "Momentum (1/2) and averaging go around fixed batches, and dropout keeps 3/4 of the columns."
             )
         ),
     ]
@@ -138,8 +138,7 @@ def _findings(found: Mapping[str, Standing]) -> Paragraph:
             f", in {needs[first]} passes, where gradient descent needs {needs['Gradient descent']}. Fixed batches need "
             f"{needs['Fixed batches']}; the heavy ball makes that {needs['Heavy ball']}, and averaging "
             f"{needs['Averaging']}, with a floor of {percent(found['Averaging'].floor)}. Importance sampling needs "
-            f"{needs['Importance sampling']} against {needs['One row']} for a uniform choice of row: it weighs rows "
-            "by their length, while the floor comes from their residuals. ",
+            f"{needs['Importance sampling']} against {needs['One row']} for a uniform choice of row. ",
             f"These end above the goal: {', '.join(held)}. " if held else "",
             "The order belongs to this problem and this goal.",
         )

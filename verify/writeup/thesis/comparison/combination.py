@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 import numeric
 import reports
+from numeric.analytic.results import Moments
 from reports import Paragraph, Table, Text, number, percent, prose
 from symbolic import model
 
@@ -26,10 +26,10 @@ _SIMILAR = 0.02
 
 @dataclass(frozen=True)
 class Variant(Standing):
-    """A scheme at a step size, also over the noise."""
+    """One scheme at one step size on the chapter's problem, given y and over the noise."""
 
     @cached_property
-    def _over_noise(self) -> Any:
+    def _over_noise(self) -> Moments:
         return numeric.moments(X, model.LinearModel(TRUTH), self.scheme, self.alpha)
 
     @cached_property
@@ -42,7 +42,7 @@ class Variant(Standing):
         """The limit of E|beta_k - beta_star|^2."""
         return self.variance + float(np.sum((self._over_noise.target - TRUTH) ** 2))
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         names = ("alpha", "tenfold_steps", "work", "floor", "bias", "variance", "squared_error")
         return {"scheme": str(self.scheme), **{name: getattr(self, name) for name in names}}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 import numeric
+from numeric.analytic.results import Moments
 from numeric.crossings import last_crossing, step_size_at
 from symbolic import model
 from symbolic.model import Averaged, Floats, Scheme, rows_per_step
@@ -54,7 +54,7 @@ LEAST_LOSS = loss(np.linalg.lstsq(X, Y)[0])
 
 @dataclass(frozen=True)
 class Standing:
-    """One scheme at one step size, from beta_0 = 0. Losses are parts of the least-squares loss."""
+    """The rate, noise floor and bias of one scheme at one step size, as parts of the least-squares loss."""
 
     scheme: Scheme
     alpha: float
@@ -73,7 +73,7 @@ class Standing:
         return cls(scheme, float(f"{alpha:.4g}"), threshold)
 
     @cached_property
-    def moments(self) -> Any:
+    def moments(self) -> Moments:
         return numeric.moments(X, Y, self.scheme, self.alpha)
 
     @cached_property
@@ -82,13 +82,17 @@ class Standing:
         return int(self.moments.problem.period)
 
     @property
+    def _rule(self) -> Scheme:
+        return self.moments.problem.step(0)[0]
+
+    @property
     def work(self) -> float:
         """The part of the entries of X that a step's gradient uses, on average."""
-        columns = self.moments.problem.scheme.masks(*X.shape).get("D")
+        columns = self._rule.masks(*X.shape).get("D")
         kept = (
             columns.probabilities.mean() if isinstance(columns, model.Bernoulli) else 1 / X.shape[1] if columns else 1
         )
-        return float(kept * rows_per_step(self.moments.problem.scheme, *X.shape) / len(X))
+        return float(kept * rows_per_step(self._rule, *X.shape) / len(X))
 
     @cached_property
     def tenfold_steps(self) -> float:
@@ -130,7 +134,7 @@ class Standing:
     def passes_to_goal(self) -> float | None:
         return None if self.steps_to_goal is None else self.steps_to_goal * self.work
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         names = ("alpha", "threshold", "work", "tenfold_steps", "floor", "bias", "steps_to_goal")
         return {"scheme": str(self.scheme), **{name: getattr(self, name) for name in names}}
 

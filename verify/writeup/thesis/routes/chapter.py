@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -30,7 +30,14 @@ _HEAVY = [[1, 2], [2, -1], [1, 1]], [1, 3, -1], Minibatch("1/3"), "21/50"
 _HEAVY_START, _HEAVY_STEPS, _HEAVY_RUNS = [1, -1], 200, 1000
 
 
-def chapter(seed: int, quick: bool = False) -> Chapter:
+@dataclass(frozen=True)
+class RoutesChapter(Chapter):
+    """The chapter on the three routes, with the sections that go into the appendix on method."""
+
+    details: Sequence[Section] = ()
+
+
+def chapter(seed: int, quick: bool = False) -> RoutesChapter:
     """Return the chapter that puts the three routes side by side."""
     budget, seeds, rate = example.QUICK if quick else example.FULL, seed_stream(seed, "routes"), share("routes", 3)
     headline = Headline.of(budget.headline, seeds, rate)
@@ -46,13 +53,12 @@ def chapter(seed: int, quick: bool = False) -> Chapter:
     ]
     failures += [*(failure for row in digits for failure in row.failures()), *heavy_failures]
     rows = [row for rows in groups.values() for row in rows]
-    blocks: list[reports.Block] = [
-        *_opening(rows, failures),
-        *headline.tables(),
-        Section("Digits, thresholds and other schemes", [digits_table(digits), _others_table(others, budget.others)]),
+    blocks: list[reports.Block] = [*_opening(rows, failures), _method(), *headline.tables()]
+    details = [
         Section(
-            "What the simulation can tell", [_method(), _sensitivity(study, minibatches, bias), study.figure(), heavy]
+            "The routes on more digits and other schemes", [digits_table(digits), _others_table(others, budget.others)]
         ),
+        Section("What the simulation can tell", [_sensitivity(study, minibatches, bias), study.figure(), heavy]),
     ]
     results = {
         "verdict": "disagrees" if failures else overall(row.verdict for row in rows),
@@ -63,7 +69,8 @@ def chapter(seed: int, quick: bool = False) -> Chapter:
         "error_by_runs": {"runs": study.runs, "errors": study.errors, "slope": study.slope[0]},
         "smallest_detected_bias_in_p": bias,
     }
-    return Chapter(Section("Three routes to every number", blocks, anchor="routes"), {"routes": results}, failures)
+    section = Section("Three routes to every moment", blocks, anchor="routes")
+    return RoutesChapter(section, {"routes": results}, failures, details)
 
 
 def _opening(rows: Sequence[Row], failures: Sequence[str]) -> Iterator[reports.Block]:
@@ -74,16 +81,19 @@ def _opening(rows: Sequence[Row], failures: Sequence[str]) -> Iterator[reports.B
     )
     yield Paragraph(
         prose(
-            "The verdicts of this report rest on moments that are computed three times. The **symbolic** route derives "
-            "fractions from the update rule and the law of the mask. The **numeric** route applies operators that were "
-            "written separately. The **simulation** only draws masks and takes steps. They share no formula for a "
-            f"moment, so a fault in one makes it stand alone. {outcome}"
+            "The moments in this report can be computed in three ways. The **symbolic** route derives "
+            "fractions from the update rule and the law of the mask. The **numeric** route applies, in floating point, "
+            "closed forms that were written separately. The **simulation** only draws masks and takes steps. They "
+            "share no formula for a moment, so a fault in one shows against the other two, and none uses a formula of "
+            f"the thesis. {outcome} The tables show the thesis's schemes; simplified dropout is the one that masks "
+            "only the gradient."
         )
     )
     if failures:
         yield Paragraph(prose("**The routes differ, so do not rely on this report:**"))
         unlisted = len(failures) - _LISTED_FAILURES
-        yield reports.Bullets([*failures[:_LISTED_FAILURES], *[f"{unlisted} more, in results.json."] * (unlisted > 0)])
+        more = [f"{unlisted} more, in results.json."] if unlisted > 0 else []
+        yield reports.Bullets([*failures[:_LISTED_FAILURES], *more])
     X, y, start, truth = (
         matrix_latex(values.tolist()) for values in (example.X, example.Y, example.START, example.NOISY.beta_star.exact)
     )
@@ -169,5 +179,5 @@ def _heavy_tails(seed: int, false_alarm: float) -> tuple[Paragraph, list[str]]:
         f"{number(np.trace(exact.second_moment(_HEAVY_STEPS)), 2)}, and {number(run.runs)} runs give "
         f"{with_error(run.squared_error[-1], run.squared_error_se[-1])}. The verdict on them: "
     )
-    failures = [f"Minibatches past the threshold: {found.reason}"] * (found.verdict == "disagrees")
+    failures = [f"Minibatches past the threshold: {found.reason}"] if found.verdict == "disagrees" else []
     return Paragraph((text, badge(found.verdict), ".")), failures

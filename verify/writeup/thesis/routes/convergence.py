@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import numeric
 import reports
+from numeric.simulation.results import Simulation
 from reports import Label, number, prose
 from symbolic.model import Floats, Minibatch, Problem
 from verify.agreement.judging import Tolerances
@@ -22,7 +22,7 @@ _HALVINGS = 9
 
 @dataclass(frozen=True)
 class ConvergenceEstimates:
-    """Estimates of the first entry of A_K for minibatches given y."""
+    """Repeated estimates of the first entry of A_K for minibatches given y, at growing numbers of runs."""
 
     runs: Floats
     estimates: Floats
@@ -78,7 +78,7 @@ class ConvergenceEstimates:
         return reports.Figure("error-by-runs", panels, caption)
 
 
-def smallest_detected_bias(run: Any, false_alarm: float) -> float | None:
+def smallest_detected_bias(run: Simulation, false_alarm: float) -> float | None:
     """Return the smallest part by which the keep probability may be misstated before this run of minibatches disagrees.
 
     None if not even a tenth is detected.
@@ -86,8 +86,8 @@ def smallest_detected_bias(run: Any, false_alarm: float) -> float | None:
 
     def detected(bias: float) -> bool:
         arguments = X, Y, Minibatch(float(P) * (1 + bias)), ALPHA, START
-        stick = Tolerances.of(Problem.read(*arguments), numeric.moments(*arguments), run.k)
-        return stick.judge(run, false_alarm).verdict == "disagrees"
+        tolerances = Tolerances.of(Problem.read(*arguments), numeric.moments(*arguments), run.k)
+        return tolerances.judge(run, false_alarm).verdict == "disagrees"
 
     def detected_either_way(bias: float) -> bool:
         return detected(bias) and detected(-bias)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import mpmath
 import sympy as sp
@@ -13,9 +13,11 @@ import sympy as sp
 import numeric
 import reports
 import symbolic
+from numeric.analytic.results import Moments
 from reports import Math, number, prose
 from symbolic.exact import threshold
-from symbolic.model import Scheme
+from symbolic.exact.results import ExactMoments
+from symbolic.model import Floats, Scheme
 from verify.agreement.judging import ACCURACY
 
 from .example import ALPHA, NOISY, START, THESIS_SCHEMES, X, Y
@@ -23,6 +25,7 @@ from .example import ALPHA, NOISY, START, THESIS_SCHEMES, X, Y
 DIGITS = 60
 LATE_STEP = 50
 _FLOAT_DIGITS = 16
+_Matrix: TypeAlias = "Floats | mpmath.matrix | sp.Matrix"
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,12 @@ class MatchingDigits:
                 yield f"{self.scheme}, {what}: the symbolic and numeric routes share only {found} digits"
 
 
-def _quantities(moments: Any) -> list[Any]:
+def _quantities(moments: Moments | ExactMoments) -> list[_Matrix]:
     steps = (moments.mean, moments.second_moment, moments.cross_moment)
     return [moments.target, *(moment(LATE_STEP) for moment in steps), moments.limit()]
 
 
-def _matching(computed: Any, exact: sp.Matrix) -> int:
+def _matching(computed: _Matrix, exact: sp.Matrix) -> int:
     """Return the digits that match, counted from the largest entry, or from the point if all entries are zero."""
     with mpmath.workdps(2 * DIGITS):
         truth = [mpmath.mpf(entry.evalf(2 * DIGITS)) for entry in exact]

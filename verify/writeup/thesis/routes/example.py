@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 
@@ -25,7 +24,7 @@ THESIS_SCHEMES: dict[str, model.Scheme] = {
     "Minibatches": model.Minibatch(P),
 }
 
-OTHER_SCHEMES: dict[str, tuple[Any, Any]] = {
+OTHER_SCHEMES: dict[str, tuple[object, object]] = {
     "Dropout with minibatches": (model.DropoutMinibatch(P, "2/3"), ALPHA),
     "A probability for each row": (model.Minibatch(["1/2", "2/3", "3/4"]), ALPHA),
     "Batches of 2": (model.FixedBatch(2), ALPHA),
@@ -45,7 +44,7 @@ OTHER_SCHEMES: dict[str, tuple[Any, Any]] = {
 
 @dataclass(frozen=True)
 class RunCounts:
-    """Numbers of runs."""
+    """How many runs each simulation in the chapter on the three routes has."""
 
     headline: int
     others: int

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 import numeric
 import symbolic
-from symbolic.model import Bernoulli, Dropout, Floats, Mask, Minibatch, RandomStart, SimplifiedDropout
+from numeric.analytic.results import Moments
+from symbolic.model import Bernoulli, Dropout, Floats, Mask, Minibatch, RandomStart, Scheme, SimplifiedDropout
 from verify.agreement.judging import ACCURACY, as_floats
 from verify.agreement.outcomes import Used, outcomes
 from verify.agreement.rows import Row, reconciled
@@ -25,11 +26,18 @@ def expectation_rows(
     D, W = Mask(d, p), Mask(n, p, "W")
     design, response, point = as_floats(X), as_floats(y).ravel(), as_floats(beta).ravel()
 
-    def masked(scheme: Any, size: int, start: object) -> Any:
+    def masked(scheme: Callable[[sp.Expr], Scheme], size: int, start: object) -> Moments:
         # With X = I, y = 0 and alpha = 1, one step erases the entries that are drawn, so e_1 is the masked start.
         return numeric.moments(np.eye(size), np.zeros(size), scheme(1 - p), 1, start)
 
-    def row(name: str, derived: Any, computed: Any, expression: Any, mask: Mask, value: Callable[[Floats], Any]) -> Row:
+    def row(
+        name: str,
+        derived: sp.Basic,
+        computed: ArrayLike,
+        expression: sp.MatrixExpr,
+        mask: Mask,
+        value: Callable[[Floats], ArrayLike],
+    ) -> Row:
         estimate = numeric.estimate(expression, runs=runs, seed=seed)
         [draws] = outcomes([Bernoulli(int(mask.rows), p)], Used())
         values = np.array([np.atleast_2d(value(kept)) for kept in draws.draws[0]])

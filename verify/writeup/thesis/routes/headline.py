@@ -34,6 +34,8 @@ _MOMENTS = (
 
 @dataclass(frozen=True)
 class Headline:
+    """The three routes compared on one mask and on the thesis's schemes, for the tables of the report."""
+
     expectations: list[Row]
     comparisons: dict[tuple[str, str], Comparison]
     """By the meaning of E and the name of the scheme."""

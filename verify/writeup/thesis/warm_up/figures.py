@@ -9,7 +9,7 @@ import numpy as np
 
 import reports
 from reports import Label, Layer, Line, Panel, Points, Spans
-from verify.warmup.regions import CAUSES, BoundSides, Reading, ViolationCause, stretches
+from verify.warmup.regions import BoundSides, Reading, ViolationCause, stretches
 from verify.warmup.results import WarmUp
 
 _STEP = Label("step $k$")
@@ -19,6 +19,12 @@ _SHADES: dict[ViolationCause, reports.plot.Colour] = {
     "sampling": "grey",
     "undecided": "purple",
 }
+_REGIONS: dict[ViolationCause, str] = {
+    "statement": "the bound fails",
+    "measurement": "crossed as measured",
+    "sampling": "crossed by chance",
+    "undecided": "undecided",
+}
 _MOST_MARKS = 50
 
 
@@ -26,25 +32,25 @@ def bound_panel(title: str, reading: Reading, left: str, right: str) -> Panel:
     """Return both sides of a bound, shaded where the simulated left side is the larger."""
     exact, steps = reading.exact, np.arange(len(reading.exact.left))
     layers: list[Layer] = [
-        Spans([(a - 0.5, b + 0.5) for a, b in stretches(red)], CAUSES[cause], _SHADES[cause])
+        Spans([(a - 0.5, b + 0.5) for a, b in stretches(red)], _REGIONS[cause], _SHADES[cause])
         for cause, red in reading.red.items()
     ]
     layers.append(Line(steps, reading.simulated.left, Label(f"{left}, simulated"), "blue"))
     if not np.isnan(exact.left).all():
-        layers.append(Line(steps, exact.left, "exact", "black", "dotted"))
+        layers.append(Line(steps, exact.left, Label(f"{left}, exact"), "black", "dotted"))
     layers.append(Line(steps, exact.right, Label(right), "green", "dashed"))
     return Panel(title, _STEP, "", layers, log_y=True)
 
 
-def margin_panel(title: str, reading: Reading, last: int) -> Panel:
+def margin_panel(title: str, reading: Reading, last: int, left: str, right: str) -> Panel:
     """Return the left side as a multiple of the right up to this step, for curves too close to tell apart."""
     exact, simulated = (
         BoundSides((sides.left / sides.right)[: last + 1], np.ones(last + 1), sides.rounding)
         for sides in (reading.exact, reading.simulated)
     )
     regions = [replace(region, last=min(last, region.last)) for region in reading.regions if region.first <= last]
-    panel = bound_panel(title, Reading(reading.title, exact, simulated, regions, ()), "error", "bound")
-    return replace(panel, y_label="error / bound", log_y=False)
+    panel = bound_panel(title, Reading(reading.title, exact, simulated, regions, ()), "ratio", "bound")
+    return replace(panel, y_label=Label(f"{left} / {right}"), log_y=False)
 
 
 def seeds_panel(title: str, exact: BoundSides, samples: Sequence[BoundSides]) -> Panel:
@@ -56,7 +62,7 @@ def seeds_panel(title: str, exact: BoundSides, samples: Sequence[BoundSides]) ->
             x = np.tile(np.append(steps, np.nan), len(ratios))
             layers.append(Line(x, np.concatenate(ratios), label, "red" if is_red else "blue"))
     layers += [Line(steps, exact.left / exact.right, "exact", "black"), reports.ReferenceLine("y", 1, "bound", "green")]
-    return Panel(title, _STEP, "error / bound", layers)
+    return Panel(title, _STEP, Label(r"$\|\mu_k\|$ / $q^k\|\mu_0\|$"), layers)
 
 
 def components_panel(title: str, found: WarmUp) -> Panel:
@@ -78,8 +84,8 @@ def operator_panel(title: str, found: WarmUp) -> Panel:
     exact, run, marks = found.exact, found.run, _marks(len(found.run.k) - 1)
     moments, sampled, source = [exact.second_moment(k) for k in run.k[1:]], run.second_moment[1:][marks], exact.source()
     curves = (
-        ("$A_{k+1}$", sampled, moments),
-        ("$S(A_{k+1})$", *([exact.operator(A) + source for A in each] for each in (sampled, moments))),
+        (r"$\|A_{k+1}\|$", sampled, moments),
+        (r"$\|S(A_{k+1})\|$", *([exact.operator(A) + source for A in each] for each in (sampled, moments))),
     )
     layers: list[Layer] = []
     for place, (name, simulated, computed) in enumerate(curves):
@@ -88,7 +94,7 @@ def operator_panel(title: str, found: WarmUp) -> Panel:
         layers.append(Line(run.k[:-1], norms[1], "" if place else "exact", "black", "dotted"))
     if found.transient is not None:
         layers.append(reports.ReferenceLine("x", found.transient - 1, "end of the transient"))
-    return Panel(title, _STEP, "norm", layers, log_y=True)
+    return Panel(title, _STEP, "", layers, log_y=True)
 
 
 def _marks(count: int) -> slice:
