@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-STUDIES = ("planted_errors", "coverage", "digits", "trainers", "cluster", "faults", "install")
+STUDIES = ("planted_errors", "proofs", "coverage", "digits", "trainers", "recipes", "cluster", "faults", "install")
 
 
 def main(studies):
