@@ -29,11 +29,11 @@ from symbolic.model import (
     layers,
 )
 
-from .effort import Effort, NotBatchedError
+from .effort import BatchEffort, NotBatchedError
 from .formulas import FormulaValues
 from .laws import DiagonalMoments, SingleChoice, diagonal_moments, mask_points
 from .linalg import LeastSquares, blocks, diagonal, diagonal_matrix, difference
-from .noise import AffineForm, DenseNoise, DropoutNoise, GaussianRowNoise, MaskNoise, RankOneNoise
+from .noise import AffineForm, DenseNoise, DroppedColumnNoise, FreshRowNoise, MaskNoise, RankOneNoise
 from .rules import BatchedRule, Centre
 from .step import BatchedStep
 
@@ -55,7 +55,7 @@ def has_closed_form(scheme: Scheme) -> bool:
 class BuiltInRule(BatchedRule):
     """A masked gradient of least squares, with weight decay and momentum around it."""
 
-    def __init__(self, scheme: Scheme, values: FormulaValues, X: Floats, effort: Effort) -> None:
+    def __init__(self, scheme: Scheme, values: FormulaValues, X: Floats, effort: BatchEffort) -> None:
         *wrappers, sampling = layers(scheme)
         self._X, self._values, self._effort, self._sampling = X, values, effort, sampling
         (rows, n, d), self._laws = X.shape, self._read_laws()
@@ -156,7 +156,7 @@ class BuiltInRule(BatchedRule):
         mean = AffineForm(keep * full.slope, keep * full.offset)
         if isinstance(self._sampling, OnePass):
             return mean, (
-                GaussianRowNoise(effort, np.full(1, 1 / X.shape[1]), self._gram, residuals),
+                FreshRowNoise(effort, np.full(1, 1 / X.shape[1]), self._gram, residuals),
                 *self._coupled(np.full((1, 1), 1 / self._sampling.size), mean),
             )
         if self._columns.variance is not None:
@@ -177,7 +177,7 @@ class BuiltInRule(BatchedRule):
         effort, rows, keep, X = self._effort, self._rows, self._columns.mean, self._design
         target, scaling = centre.state[:, : X.shape[2]], diagonal_matrix(keep)[:, None]
         right = self._weighted(centre.response)
-        whole = DropoutNoise(effort, np.ones((1, 1)), self._gram[:, None], right[:, None], keep, target)
+        whole = DroppedColumnNoise(effort, np.ones((1, 1)), self._gram[:, None], right[:, None], keep, target)
         stacked = whole.given_kept.times(scaling)
         mean = AffineForm(stacked.slope[:, 0], stacked.offset[:, 0])
         noises: list[MaskNoise] = [whole] if self._drops_columns else []
@@ -187,7 +187,7 @@ class BuiltInRule(BatchedRule):
         if weights is not None:
             effort.spend(20, 8 * X.size * (X.shape[2] + centre.response.shape[-1]))
             grams, rights = X[..., None] * X[:, :, None], X[..., None] * centre.response[:, :, None]
-            noises.append(each := DropoutNoise(effort, weights, grams, rights, keep, target))
+            noises.append(each := DroppedColumnNoise(effort, weights, grams, rights, keep, target))
             if rows.variance is not None:
                 noises.append(DenseNoise(effort, rows.variance, each.given_kept.times(scaling)))
         return mean, (*noises, *self._coupled(rows.coupling, mean))
@@ -215,7 +215,7 @@ class BuiltInRule(BatchedRule):
 
     def given_rows(self, weights: Floats, centre: Centre, alpha: Floats) -> BatchedStep:
         """Return the step for each of these diagonals of the row mask, (outcomes, n)."""
-        self._effort.products(len(weights) * len(self._X), *self._X.shape[:0:-1], self._X.shape[2] + 30)
+        self._effort.products(len(weights) * len(self._X), self._X.shape[2], self._X.shape[1], self._X.shape[2] + 30)
         rows = AffineForm(self._X, -centre.residual).times(self._X.mT * weights[:, None, None, :])
         return self._wrapped(rows, (), centre, alpha, has_shift=True)
 
@@ -226,7 +226,7 @@ class BuiltInRule(BatchedRule):
         found, X = mask_points(law, self._values), self._X
         assert found.probabilities is not None
         masks, residuals = found.points, AffineForm(X, -centre.residual)
-        self._effort.products(3 * len(masks) * len(X), *X.shape[:0:-1], max(X.shape[1:]))
+        self._effort.products(3 * len(masks) * len(X), X.shape[2], X.shape[1], max(X.shape[1:]))
         if self._drops_columns:
             residuals = AffineForm(X @ masks, X @ masks @ centre.state[:, : X.shape[2]] - centre.response)
         gradient = residuals.times(X.mT @ masks if name == "W" else masks @ X.mT)

@@ -26,7 +26,7 @@ class TooCostlyError(LimitError):
 
 
 @dataclass
-class Effort:
+class BatchEffort:
     """The work done on one batch of `rows` rows, in units of about a microsecond, and the limits on it.
 
     Work is estimated from shapes, never timed, so that results repeat. Rows from `first_perturbed` on have each
@@ -79,7 +79,7 @@ class Effort:
         """Perturb a new array in place. Its rows are on the axis before its last `axes`."""
         if self.first_perturbed >= self.rows or array.shape[-axes - 1] < self.rows:
             return array
-        part = array[(..., slice(self.first_perturbed, None), *(slice(None),) * axes)]
+        part = array[(slice(None),) * (array.ndim - axes - 1) + (slice(self.first_perturbed, None),)]
         self._offset = (self._offset + 7919) % _TABLE
         factors = _factors()[self._offset :]
         part *= (factors[: part.size] if part.size <= _TABLE else np.resize(factors, part.size)).reshape(part.shape)

@@ -11,7 +11,7 @@ import numpy as np
 
 from symbolic.model import Floats, Shuffle
 
-from .effort import Effort, TooCostlyError
+from .effort import BatchEffort, TooCostlyError
 from .linalg import Places
 
 MAX_BRANCHES = 12_000
@@ -41,7 +41,7 @@ def equal_rows(data: Floats) -> list[list[int]]:
 
 
 def epoch_increments(
-    shuffle: Shuffle, groups: list[list[int]], lifted: Callable[[Floats], Floats], effort: Effort
+    shuffle: Shuffle, groups: list[list[int]], lifted: Callable[[Floats], Floats], effort: BatchEffort
 ) -> list[Floats]:
     """Return the increment of the lifted moments after each batch of an epoch. `lifted` takes diagonals of the mask."""
     lengths = tuple((length, float(weight)) for length, weight in shuffle.batches)

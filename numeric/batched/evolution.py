@@ -9,7 +9,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 from .krylov import KrylovBasis
 from .linalg import diagonal_matrix, identity, triangle
 from .long_run import MAX_LIFTED
@@ -31,15 +31,15 @@ class Evolution:
     switch: int
     epoch: list[Floats]
     start: Floats
-    effort: Effort
+    effort: BatchEffort
     _reached: dict[bool, tuple[Floats, Scaled]] = field(default_factory=dict)
 
     @classmethod
-    def of_steps(cls, phases: list[BatchedStep], switch: int, start: Floats, effort: Effort) -> Evolution:
+    def of_steps(cls, phases: list[BatchedStep], switch: int, start: Floats, effort: BatchEffort) -> Evolution:
         return cls(phases, switch, [], start, effort)
 
     @classmethod
-    def of_epoch(cls, increments: list[Floats], start: Floats, effort: Effort) -> Evolution:
+    def of_epoch(cls, increments: list[Floats], start: Floats, effort: BatchEffort) -> Evolution:
         return cls([], 0, increments, start, effort)
 
     @property
@@ -112,7 +112,7 @@ class Evolution:
     def _large_second(self, k: Floats) -> Scaled:
         [step], effort, (rows, size, _) = self.phases, self.effort, self.start.shape
         one = np.ones((rows, 1, 1))
-        is_forced = step.second_increment(ErrorMoments(one=one)).any(axis=(1, 2))[:, None, None]
+        is_forced = np.any(step.second_increment(ErrorMoments(one=one)), axis=(1, 2), keepdims=True)
         parts = self.start @ self.start.mT, self.start * is_forced, one * is_forced
         ends = np.cumsum([part[0].size for part in parts])[:-1]
 
@@ -157,7 +157,7 @@ def lifted_start(start: Floats, has_shift: bool) -> tuple[Floats, Floats]:
 
 def _unreached(matrix: Floats) -> Floats:
     """Return the projection on the coordinates, other than the first, that the matrix never writes to."""
-    return diagonal_matrix(~matrix.any(axis=2) & (np.arange(matrix.shape[-1]) > 0))
+    return diagonal_matrix(np.where(matrix.any(axis=2), 0.0, np.arange(matrix.shape[-1]) > 0))
 
 
 def _unforced_apart(maps: list[Floats], start: Floats, wanted: int) -> tuple[list[Floats], Floats]:

@@ -13,7 +13,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symbolic.model import Diag, Floats, Numbers, PseudoInverse
 
-from .effort import Effort, NotBatchedError
+from .effort import BatchEffort, NotBatchedError
 from .linalg import LeastSquares, blocks, diagonal, identity
 
 SettingValues = Mapping[sp.Basic, Floats]
@@ -29,15 +29,15 @@ _LINEAR = (sp.Transpose, sp.Adjoint, sp.Trace, Diag, sp.DiagMatrix, MatrixElemen
 class FormulaValues:
     """Evaluates formulas, with each number as a 1-by-1 matrix. Leading axes broadcast."""
 
-    def __init__(self, values: SettingValues, effort: Effort) -> None:
+    def __init__(self, values: SettingValues, effort: BatchEffort) -> None:
         self._known, self._effort = dict(values), effort
 
     def setting(self, setting: object) -> Floats:
         """Return a number or a list among the settings of a scheme, with an axis for the rows and one for the list."""
         if isinstance(setting, Numbers) and not setting.has_symbols:
-            return setting.floats[None]
-        entries = setting.exact.flat if isinstance(setting, Numbers) else [sp.sympify(setting)]
-        return blocks([[self(entry) for entry in entries]]).reshape(-1, len(entries))
+            return np.asarray(setting.floats, dtype=float)[None]
+        entries = list(setting.exact.flat) if isinstance(setting, Numbers) else [sp.sympify(setting)]
+        return np.asarray(blocks([[self(entry) for entry in entries]]).reshape(-1, len(entries)))
 
     def __call__(self, formula: sp.Basic) -> Floats:
         if formula not in self._known:
@@ -90,7 +90,7 @@ class FormulaValues:
         if (1, 1) in (left.shape[-2:], right.shape[-2:]):
             return left * right
         count = math.prod(np.broadcast_shapes(left.shape[:-2], right.shape[:-2]))
-        self._effort.products(count, *left.shape[-2:], right.shape[-1] + 2)
+        self._effort.products(count, left.shape[-2], left.shape[-1], right.shape[-1] + 2)
         return left @ right
 
     def _power(self, base: Floats, exponent: sp.Expr) -> Floats:

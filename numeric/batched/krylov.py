@@ -8,16 +8,16 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 
 MAX_DIMENSION, _LEAST_DIMENSION, _ENOUGH_ROWS = 24, 6, 0.6
-_INVARIANT, _CONVERGED = 1e-11, 1e-4
+_INVARIANT, _CONVERGED, _SLOWEST = 1e-11, 1e-5, 100
 
 
 class KrylovBasis:
     """An orthonormal basis of the span of a vector and its first images, with the operator in it, for a batch."""
 
-    def __init__(self, operator: Callable[[Floats], Floats], start: Floats, images: int, effort: Effort) -> None:
+    def __init__(self, operator: Callable[[Floats], Floats], start: Floats, images: int, effort: BatchEffort) -> None:
         most = int(min(images, MAX_DIMENSION, max(effort.max_steps, _LEAST_DIMENSION)))
         effort.spend(10, most * start.size)
         self.length = np.linalg.norm(start, axis=-1)
@@ -55,4 +55,5 @@ class KrylovBasis:
     def error(self, fine: Floats, coarse: Floats) -> Floats:
         """Return how far two approximations, (..., rows, any), lie apart, or NaN where they have not converged."""
         distance = np.where(self.is_invariant, 0, np.abs(fine - coarse).max(axis=-1))
-        return np.where(distance <= _CONVERGED * np.abs(fine).max(axis=-1), distance, np.nan)
+        # Under slow convergence the error is many times the last improvement.
+        return np.where(distance <= _CONVERGED * np.abs(fine).max(axis=-1), _SLOWEST * distance, np.nan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 
 Result = TypeVar("Result")
 Flags = NDArray[np.bool_]
@@ -24,13 +25,13 @@ NEGLIGIBLE = 4e-14
 
 def guarded(function: Callable[[Floats], Result], matrices: Floats) -> tuple[Result, Floats]:
     """Return the function of the finite matrices, and a factor for each result: 1, or NaN for the others."""
-    is_finite = np.isfinite(matrices).all(axis=(-2, -1))
+    is_finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
     if not is_finite.all():
         matrices = np.where(is_finite[..., None, None], matrices, np.eye(*matrices.shape[-2:]))
     return function(matrices), np.where(is_finite, 1, np.nan)
 
 
-def solved(matrices: Floats, right: Floats, effort: Effort) -> Floats:
+def solved(matrices: Floats, right: Floats, effort: BatchEffort) -> Floats:
     """Return the solutions, which are NaN for a singular matrix."""
     effort.decompositions(matrices, 0.15)
     try:
@@ -40,28 +41,28 @@ def solved(matrices: Floats, right: Floats, effort: Effort) -> Floats:
         return np.where(is_regular, np.linalg.solve(np.where(is_regular, matrices, identity(matrices)), right), np.nan)
 
 
-def symmetric_eigenvalues(matrices: Floats, effort: Effort) -> Floats:
+def symmetric_eigenvalues(matrices: Floats, effort: BatchEffort) -> Floats:
     """Return the eigenvalues of the symmetric parts, rising."""
     effort.decompositions(matrices, 0.7)
     values, validity = guarded(np.linalg.eigvalsh, (matrices + matrices.mT) / 2)
     return np.asarray(values * validity[..., None])
 
 
-def symmetric_eigenvectors(matrices: Floats, effort: Effort) -> tuple[Floats, Floats]:
+def symmetric_eigenvectors(matrices: Floats, effort: BatchEffort) -> tuple[Floats, Floats]:
     """Return the rising eigenvalues of the symmetric parts, and the eigenvectors as columns."""
     effort.decompositions(matrices, 1.5)
     (values, vectors), validity = guarded(np.linalg.eigh, (matrices + matrices.mT) / 2)
     return values * validity[..., None], vectors
 
 
-def eigenvalues(matrices: Floats, effort: Effort) -> NDArray[np.complex128]:
+def eigenvalues(matrices: Floats, effort: BatchEffort) -> NDArray[np.complex128]:
     """Return the eigenvalues of any square matrices."""
-    effort.decompositions(matrices, 2.5)
+    effort.decompositions(matrices, 2.5 + matrices.shape[-1] / 10)
     values, validity = guarded(np.linalg.eigvals, matrices)
     return np.asarray(values * validity[..., None], dtype=complex)
 
 
-def singular_values(matrices: Floats, effort: Effort) -> Floats:
+def singular_values(matrices: Floats, effort: BatchEffort) -> Floats:
     """Return the singular values, falling. Negligible ones are zero."""
     effort.decompositions(matrices)
     values, validity = guarded(np.linalg.svdvals, matrices)
@@ -71,7 +72,7 @@ def singular_values(matrices: Floats, effort: Effort) -> Floats:
 class LeastSquares:
     """The singular value decompositions of a stack of matrices, without the values below `floor` or negligible."""
 
-    def __init__(self, matrices: Floats, effort: Effort, floor: float = 0) -> None:
+    def __init__(self, matrices: Floats, effort: BatchEffort, floor: float = 0) -> None:
         effort.decompositions(matrices, 2.2)
         (left, values, right), validity = guarded(lambda finite: np.linalg.svd(finite, full_matrices=False), matrices)
         self.matrices, self.values = matrices, values * validity[..., None]
@@ -95,7 +96,7 @@ class LeastSquares:
         return np.asarray(first + self.inverse @ (right - self.matrices @ first))
 
 
-def difference(left: Floats, right: Floats, effort: Effort, size: Floats | None = None) -> Floats:
+def difference(left: Floats, right: Floats, effort: BatchEffort, size: Floats | None = None) -> Floats:
     """Return left - right, with zeros for the columns that are rounding alone, against terms of this size.
 
     A perturbed row is allowed its perturbation too. Where only that makes it zero, it differs from its original.
@@ -150,7 +151,7 @@ class Triangle:
 
     @property
     def multiplicities(self) -> Floats:
-        return 2.0 - (self.rows == self.columns)
+        return np.where(self.rows == self.columns, 1.0, 2.0)
 
 
 @cache
@@ -161,10 +162,10 @@ def triangle(size: int) -> Triangle:
     return Triangle(rows, columns, places)
 
 
-def congruence(lefts: Floats, rights: Floats, effort: Effort) -> Floats:
+def congruence(lefts: Floats, rights: Floats, effort: BatchEffort) -> Floats:
     """Return the matrix of A -> sum_j lefts[j] A rights[j]^T on free entries. The sum must be symmetric."""
     *lead, terms, outputs, inputs = np.broadcast_shapes(lefts.shape, rights.shape)
-    effort.products(np.prod(lead), outputs * inputs, terms + 30, outputs * inputs, calls=12)
+    effort.products(math.prod(lead), outputs * inputs, terms + 30, outputs * inputs, calls=12)
     flat_lefts, flat_rights = (side.reshape(*side.shape[:-2], -1) for side in (lefts, rights))
     products = (flat_lefts.mT @ flat_rights).reshape(*lead, -1)
     straight, crossed = _congruence_places(outputs, inputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort, TooCostlyError
+from .effort import BatchEffort, TooCostlyError
 from .krylov import MAX_DIMENSION, KrylovBasis
 from .linalg import Flags, eigenvalues, guarded, identity, solved, symmetric_eigenvalues, triangle
 from .noise import ErrorMoments
@@ -19,7 +19,7 @@ MAX_LIFTED = 10
 _SCAN, _LONGEST_SCAN, _REFINEMENTS = 1.5, 40, 45
 
 
-def stability(increment: Floats, size: int, effort: Effort) -> Floats:
+def stability(increment: Floats, size: int, effort: BatchEffort) -> Floats:
     """Return a number that is positive where S_lin = id + increment is stable, and passes through 0 at a threshold.
 
     S_lin keeps the semidefinite cone, so it is stable exactly if Y - S_lin(Y) = I has a positive definite solution.
@@ -53,9 +53,9 @@ def first_unstable(margin: Callable[[Floats], Floats], unit: Floats) -> Floats:
     for done in range(_REFINEMENTS):
         if not (high - low > 2e-14 * high).any():
             break
-        share = np.nan_to_num(at_low / (at_low - at_high), nan=0.5)
+        least = 4e-15 * high / (high - low + 1e-14 * high)
         # A slow direction flattens the margin, so every third guess halves the bracket.
-        share = 0.5 if done % 3 == 2 else np.clip(share, least := 4e-15 * high / (high - low + 1e-14 * high), 1 - least)
+        share = 0.5 if done % 3 == 2 else np.clip(np.nan_to_num(at_low / (at_low - at_high), nan=0.5), least, 1 - least)
         guess = low + share * (high - low)
         value = margin(guess)
         side = np.where(value > 0, 1, -1)
@@ -105,21 +105,21 @@ def large_fixed_point(step: BatchedStep, source: Floats) -> tuple[Floats, Flags]
     return (solution + solution.mT) / 2, is_unstable
 
 
-def _basis(operator: Callable[[Floats], Floats], start: Floats, effort: Effort) -> KrylovBasis:
+def _basis(operator: Callable[[Floats], Floats], start: Floats, effort: BatchEffort) -> KrylovBasis:
     def flat(vectors: Floats) -> Floats:
         return operator(vectors.reshape(start.shape)).reshape(vectors.shape)
 
     return KrylovBasis(flat, start.reshape(len(start), -1), MAX_DIMENSION, effort)
 
 
-def _radius(operator: Callable[[Floats], Floats], start: Floats, effort: Effort) -> Floats:
+def _radius(operator: Callable[[Floats], Floats], start: Floats, effort: BatchEffort) -> Floats:
     basis = _basis(operator, start, effort)
     fine, coarse = (np.abs(eigenvalues(basis.truncated(dropped), effort)).max(axis=-1) for dropped in (1, 4))
     error = basis.error(fine[:, None], coarse[:, None]) + basis.neglected
     return effort.blurred(fine + 0 * error, error, 0)
 
 
-def _lyapunov_inverse(drift: Floats, effort: Effort, with_square: bool) -> Callable[[Floats], Floats]:
+def _lyapunov_inverse(drift: Floats, effort: BatchEffort, with_square: bool) -> Callable[[Floats], Floats]:
     """Return the inverse of A -> -(D A + A D^T), with D A D^T inside the bracket if `with_square`."""
     if is_symmetric := not (np.abs(drift - drift.mT).max(axis=(1, 2)) > 1e-12 * np.abs(drift).max(axis=(1, 2))).any():
         effort.decompositions(drift, 1.5)

@@ -11,7 +11,7 @@ import numpy as np
 from symbolic.model import Averaged, Floats, GradientDescent, Scheme, unaveraged
 
 from .builtin import BuiltInRule, has_closed_form
-from .effort import Effort, NotBatchedError
+from .effort import BatchEffort, NotBatchedError
 from .epochs import epoch_increments, equal_rows
 from .evolution import Evolution, lifted_start
 from .formulas import FormulaValues, SettingValues
@@ -37,7 +37,7 @@ class BatchedScheme:
     values: SettingValues
     owner: object = None
 
-    def rule(self, X: Floats, effort: Effort) -> BatchedRule:
+    def rule(self, X: Floats, effort: BatchEffort) -> BatchedRule:
         """Return its rule on these designs, without an average."""
         scheme = unaveraged(self.scheme)
         if has_closed_form(scheme):
@@ -65,7 +65,7 @@ class BatchedMoments:
 
     >>> from symbolic import Minibatch
     >>> data = BatchedData(np.ones((1, 2, 1)), np.array([[[1.0], [-1.0]]]), np.zeros((1, 1, 1)))
-    >>> BatchedMoments(data, BatchedScheme(Minibatch(0.5), {}), np.array([0.25]), Effort(1, 1)).fixed_point[0] * 13
+    >>> BatchedMoments(data, BatchedScheme(Minibatch(0.5), {}), np.array([0.25]), BatchEffort(1, 1)).fixed_point[0] * 13
     array([[[1.]]])
     """
 
@@ -74,7 +74,7 @@ class BatchedMoments:
         data: BatchedData,
         scheme: BatchedScheme | Callable[[int], BatchedScheme],
         alpha: Floats | StepSizes,
-        effort: Effort,
+        effort: BatchEffort,
         like: BatchedMoments | None = None,
     ) -> None:
         """`like` differs at most in its step size, and lends what does not depend on that."""
@@ -176,7 +176,7 @@ class BatchedMoments:
             return mean if of_mean else mean.times(mean, lambda left, right: left @ right.mT, 2)
         factor, first = lifted_start(start, has_shift=False)
         # Where nothing feeds the second moment, the mean and the constant would only set its scale.
-        is_forced = step(alpha(0) + alpha(1)).lifted(factor)[:, : len(free), len(free) :].any(axis=(1, 2))
+        is_forced = np.asarray(step(alpha(0) + alpha(1)).lifted(factor)[:, : len(free), len(free) :].any(axis=(1, 2)))
         is_kept = (is_forced[:, None] | (np.arange(first.shape[1]) < len(free)))[..., None]
         state = quadratic_product(
             lambda size: np.where(is_kept, step(size).lifted(factor), -identity(first.mT)),
@@ -301,7 +301,7 @@ class BatchedMoments:
         return first_unstable(margin, unit) + 0 * self.centre.state[:, 0, 0]
 
 
-def thresholds(X: Floats, scheme: BatchedScheme, effort: Effort) -> Floats:
+def thresholds(X: Floats, scheme: BatchedScheme, effort: BatchEffort) -> Floats:
     """Return the step size below which the second moment converges, for each design."""
     rows, n, d = X.shape
     largest = singular_values(X, effort)[:, 0]

@@ -6,6 +6,7 @@ and that in the start. So a mean has a column for each input, and a second momen
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 from .linalg import congruence, diagonal, diagonal_matrix, identity, triangle
 
 
@@ -59,10 +60,10 @@ class ErrorMoments:
         first, *rest = (np.einsum("...j,...j", one, other) if only_diagonal else one @ other.mT for one, other in pairs)
         return np.asarray(sum(rest, first))
 
-    def count(self, effort: Effort, rows: int, height: int, size: int, times: float = 1) -> None:
+    def count(self, effort: BatchEffort, rows: int, height: int, size: int, times: float = 1) -> None:
         """Count the work of `times` products of forms with so many rows each."""
         given = [part for part in (self.second, self.mean, self.one) if part is not None]
-        count = max(np.prod(part.shape[:-3]) for part in given) * rows
+        count = max(math.prod(part.shape[:-3]) for part in given) * rows
         effort.products(
             times * count * (1 + len(given)), height, size, max(part.shape[-1] for part in given) + size, 20
         )
@@ -72,7 +73,7 @@ class ErrorMoments:
 class MaskNoise(ABC):
     """A part of the covariance of a step's increment, given the error."""
 
-    effort: Effort
+    effort: BatchEffort
 
     @property
     @abstractmethod
@@ -128,7 +129,7 @@ class DenseNoise(MaskNoise):
         return int(self.vectors.slope.shape[-1])
 
     def covariance(self, moments: ErrorMoments) -> Floats:
-        moments.count(self.effort, np.prod(self.vectors.slope.shape[:2]), self.size, self.size, 1.5)
+        moments.count(self.effort, math.prod(self.vectors.slope.shape[:2]), self.size, self.size, 1.5)
         return _weighted_sum(self.weights, moments.with_axis().product(self.vectors, self.vectors))
 
     @cached_property
@@ -137,7 +138,7 @@ class DenseNoise(MaskNoise):
 
 
 @dataclass(frozen=True)
-class GaussianRowNoise(MaskNoise):
+class FreshRowNoise(MaskNoise):
     """weight * gram * |residuals|^2: what Isserlis' theorem adds to the square of the mean gradient."""
 
     weight: Floats
@@ -155,7 +156,7 @@ class GaussianRowNoise(MaskNoise):
 
 
 @dataclass(frozen=True)
-class DropoutNoise(MaskNoise):
+class DroppedColumnNoise(MaskNoise):
     """sum_j weights[j] * Cov(D (grams[j] D beta - right[j])), for a Bernoulli(keep) mask D and beta = e + target.
 
     In the centred entries x of D the vector is its mean, plus sum_l x_l (unit_l h_l + (keep * off_l) beta_l), plus
@@ -183,7 +184,7 @@ class DropoutNoise(MaskNoise):
         return AffineForm(slope, slope @ self.target[:, None] - self.right)
 
     def covariance(self, moments: ErrorMoments) -> Floats:
-        moments.count(self.effort, np.prod(self.grams.shape[:2]), self.size, self.size, 7)
+        moments.count(self.effort, math.prod(self.grams.shape[:2]), self.size, self.size, 7)
         moments, keep, off = moments.with_axis(), self.keep[:, None, :], self._off_diagonal
         beta, variance = AffineForm(identity(off), self.target[:, None]), keep * (1 - keep)
         second, spread = moments.product(beta, beta), keep[..., None] * off

@@ -9,7 +9,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 
 PLAIN_RANGE = 100
 """Numbers between 2 ** -PLAIN_RANGE and its inverse need no exponent."""
@@ -83,10 +83,10 @@ def added(*parts: Scaled) -> Scaled:
     return Scaled(sum(rest, first), parts[0].axes, exponent)
 
 
-def powered(matrices: Floats, steps: Floats, start: Scaled, effort: Effort) -> Scaled:
+def powered(matrices: Floats, steps: Floats, start: Scaled, effort: BatchEffort) -> Scaled:
     """Return matrices ** steps @ start, by squaring. `steps` and `start` may have axes before that of the rows.
 
-    >>> half = powered(np.full((1, 1, 1), 0.5), np.array([1e9]), Scaled(np.ones((1, 1, 1)), 2), Effort(1, 1))
+    >>> half = powered(np.full((1, 1, 1), 0.5), np.array([1e9]), Scaled(np.ones((1, 1, 1)), 2), BatchEffort(1, 1))
     >>> float(np.log2(half.mantissa[0, 0, 0]) + half.exponent[0])
     -1000000000.0
     """
@@ -103,7 +103,7 @@ def powered(matrices: Floats, steps: Floats, start: Scaled, effort: Effort) -> S
     exponent = np.broadcast_to(np.asarray(first.exponent), shape)[..., order]
     square = Scaled(np.broadcast_to(matrices, (shape[-1], size, size))[order], 2).normalised()
     for bit in range(int(longest[0]).bit_length()):
-        count = np.count_nonzero(longest >> bit)
+        count = int(np.count_nonzero(longest >> bit))
         effort.products(count, size, size, size, calls=25)
         effort.products(count * values[..., 0, 0, 0].size, size, size, 4 * width)
         base, shift = square.mantissa[:count], np.asarray(square.exponent)[:count]

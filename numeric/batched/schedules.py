@@ -9,7 +9,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 from .linalg import identity
 from .noise import ErrorMoments
 from .scaled import Scaled
@@ -30,12 +30,12 @@ class StepSizes:
     def __call__(self, k: int) -> Floats:
         place = k // _BLOCK
         if place not in self._blocks:
-            self._blocks[place] = self.at(np.arange(_BLOCK)[:, None] + float(place * _BLOCK))
+            self._blocks[place] = self.at(np.arange(place * _BLOCK, (place + 1) * _BLOCK, dtype=float)[:, None])
         return np.asarray(self._blocks[place][k % _BLOCK])
 
 
 def quadratic_product(
-    increment: Callable[[Floats], Floats], alpha: StepSizes, start: Floats, k: Floats, effort: Effort
+    increment: Callable[[Floats], Floats], alpha: StepSizes, start: Floats, k: Floats, effort: BatchEffort
 ) -> Scaled:
     """Return the product of I + increment(alpha_j) over j < k, times `start`, for increments that are quadratic."""
     k, (rows, size, _) = effort.loop(np.where(k >= 0, k, np.nan), STEPS_AT_ONCE) + np.zeros(len(start)), start.shape
@@ -69,7 +69,9 @@ def quadratic_product(
     return state
 
 
-def stepwise(step_at: Callable[[int], BatchedStep], start: Floats, k: Floats, effort: Effort, of_mean: bool) -> Scaled:
+def stepwise(
+    step_at: Callable[[int], BatchedStep], start: Floats, k: Floats, effort: BatchEffort, of_mean: bool
+) -> Scaled:
     """Return the mean or the second moment of the state under steps that differ."""
     k = effort.loop(np.where(k >= 0, k, np.nan)) + np.zeros(len(start))
     mean, one, exponent = start, np.ones((len(start), 1, 1)), np.zeros(len(start))

@@ -10,7 +10,7 @@ import numpy as np
 
 from symbolic.model import Floats
 
-from .effort import Effort
+from .effort import BatchEffort
 from .linalg import blocks, congruence, identity, triangle
 from .noise import AffineForm, ErrorMoments, MaskNoise
 
@@ -22,7 +22,7 @@ class BatchedStep:
     It is kept as an increment, since a small step would be lost against the identity.
     """
 
-    effort: Effort
+    effort: BatchEffort
     drift: Floats
     shift: Floats | None
     gain: Floats

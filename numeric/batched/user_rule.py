@@ -11,7 +11,7 @@ import sympy as sp
 
 from symbolic.model import Floats, Law, Scheme, TracedStep, Wrapper, changes_with_k, layers, settings_key, trace_step
 
-from .effort import Effort, NotBatchedError
+from .effort import BatchEffort, NotBatchedError
 from .formulas import FormulaValues, SettingValues, degree
 from .laws import MAX_POINTS, MaskPoints, mask_points
 from .linalg import LeastSquares, blocks, difference, singular_values
@@ -51,7 +51,7 @@ def _traced(keyed: _Keyed, n: int, d: int) -> tuple[TracedStep, list[float]] | N
 class UserRule(BatchedRule):
     """Any rule that is affine in the state and in y. Traces are shared among rules with the same `owner`."""
 
-    def __init__(self, scheme: Scheme, values: SettingValues, X: Floats, effort: Effort, owner: object) -> None:
+    def __init__(self, scheme: Scheme, values: SettingValues, X: Floats, effort: BatchEffort, owner: object) -> None:
         reads_design = any(
             type(one).for_design not in (Scheme.for_design, Wrapper.for_design) for one in layers(scheme)
         )

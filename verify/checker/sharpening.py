@@ -15,7 +15,8 @@ from symbolic.model import InputError, exact_number, whole_number
 from .language.claim import Claim
 from .language.errors import ClaimError
 from .language.tracing import TracedClaim
-from .proving.prover import Proof, prove
+from .proving.proof import Proof
+from .proving.prover import prove
 from .search.ranges import SearchRanges
 from .search.searching import WitnessSearch
 from .search.witnesses import Witness, examine
@@ -57,7 +58,7 @@ class BestConstant:
             "refuted": self.refuted,
         }
         found = ", ".join(f"{word} at {_shown(end)}" for word, end in ends.items() if end is not None)
-        return " ".join(filter(None, [found and f"{found}.", self.remark, self.witness and str(self.witness)]))
+        return " ".join(filter(None, [found and f"{found}.", self.remark, str(self.witness or "")]))
 
 
 def _shown(value: Fraction) -> str:
@@ -136,9 +137,10 @@ class _Bracket:
                 raise ClaimError(f"The function must return a verify.Claim; got {claim!r}.")
             with mistakes_located(claim):
                 search = WitnessSearch(claim, traced_or_branching(claim), self._ranges, self._seed, shrinks=False)
-                search.open(budget := max(1, round(share * self._instances)))
+                search.glance(budget := max(1, round(share * self._instances)))
                 # A witness for a nearby value is often one for this value too.
                 search.try_instances([one.search.suspect for one in self._trials.values() if one.search.suspect])
+                search.open(budget)
                 search.widen(budget)
                 verdict = concluded(claim, search, None)
             known = self._trials[value] = _Trial(claim, search, share, verdict.holds, verdict.reason, verdict.ratio)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from symbolic.model import InputError, LimitError, whole_number
 
 from .disagreement import DisagreementError
@@ -18,7 +20,8 @@ from .language.claim import Claim
 from .language.errors import ClaimError, located
 from .language.presentation import ClaimText, present
 from .language.tracing import BranchesError, TracedClaim, trace
-from .proving.prover import Proof, prove
+from .proving.proof import Proof
+from .proving.prover import prove
 from .search import summary
 from .search.ranges import SearchRanges
 from .search.searching import WitnessSearch
@@ -31,6 +34,8 @@ UNSOLVED = (
     "Build the equation into the claim instead, as with c.moments(X=..., alpha=...)."
 )
 _LEAST_RESOLVED_SHARE = 0.05
+_LARGEST_TIGHTEST = 200
+"""The most numbers in an instance that is written out as the tightest."""
 
 Word = Literal["proved", "refuted", "supported", "undecided"]
 
@@ -49,7 +54,7 @@ class Verdict:
     undefined: Mapping[str, int] = field(default_factory=dict)
     """How many of those could not be evaluated or resolved, by reason."""
     ratio: float | None = None
-    """The largest lhs/rhs that the search saw away from trivial ties, recomputed exactly."""
+    """The largest lhs/rhs that the search saw away from trivial ties. It is exact where there is a `tightest`."""
     tightest: dict[str, Written] | None = None
     proof: Proof | None = field(default=None, compare=False)
     obstacle: str = ""
@@ -112,15 +117,16 @@ def check(
     traced = traced_or_branching(claim)
     with mistakes_located(claim):
         search = WitnessSearch(claim, traced, read_ranges(ranges), seed, executor)
-        search.open(instances)
+        search.glance(instances)
         attempt, obstacle = None, ""
         if isinstance(traced, BranchesError):
             obstacle = f"{traced}, so it is searched along one path at a time. c.sum, c.max, & and | need no branch."
         elif search.witness is None:
             attempt = prove(claim, traced, quick=True)
         # After a proof, the search goes on only to show that the hypotheses can be met.
-        if attempt is None or attempt.proof is None or not search.tally.resolved:
-            search.widen(instances)
+        for stage in (search.open, search.widen):
+            if attempt is None or attempt.proof is None or not search.tally.resolved:
+                stage(instances)
         if isinstance(traced, TracedClaim) and attempt and not (attempt.proof or attempt.is_final or search.witness):
             attempt = prove(claim, traced)
         verdict = concluded(claim, search, attempt.proof if attempt else None)
@@ -250,6 +256,8 @@ def _raise_if_always_rejected(search: WitnessSearch) -> None:
 def _tightest(search: WitnessSearch) -> tuple[float | None, dict[str, Written] | None]:
     """Return the largest lhs/rhs on simple fractions near the tightest instance, and those."""
     tally = search.tally
+    if sum(map(np.size, (tally.tightest or {}).values())) > _LARGEST_TIGHTEST:
+        return tally.ratio, None
     for tolerance in (1e-2, 1e-4, 1e-7, 1e-13) if tally.tightest else ():
         assert tally.tightest is not None
         found = search.evaluated(tally.tightest, tolerance)

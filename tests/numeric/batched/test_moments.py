@@ -8,7 +8,7 @@ import sympy as sp
 
 import numeric
 import symbolic
-from numeric.batched.effort import Effort
+from numeric.batched.effort import BatchEffort
 from numeric.batched.moments import BatchedData, BatchedMoments, BatchedScheme, thresholds
 from numeric.batched.schedules import StepSizes
 from symbolic import model as m
@@ -50,7 +50,7 @@ def batched(X, scheme, alpha, y=Y, start=START, noise=False):
         BatchedData(X, response, first),
         (lambda k: BatchedScheme(scheme(k), {})) if callable(scheme) else BatchedScheme(scheme, {}),
         StepSizes(np.vectorize(lambda k: float(alpha(int(k))))) if callable(alpha) else np.array([float(alpha)]),
-        Effort(1, 1),
+        BatchEffort(1, 1),
     )
 
 
@@ -77,7 +77,7 @@ def test_the_limit_and_the_threshold_are_those_of_the_numeric_route(name):
     theirs = numeric.moments(X, Y, scheme, ALPHA, START)
     limit, is_unstable = batched(X, scheme, ALPHA).fixed_point
     assert_close(limit[0], theirs.limit())
-    threshold = thresholds(np.array([X], dtype=float), BatchedScheme(scheme, {}), Effort(1, 1))
+    threshold = thresholds(np.array([X], dtype=float), BatchedScheme(scheme, {}), BatchEffort(1, 1))
     assert_close(threshold[0], theirs.max_step())
     assert (is_unstable[0], batched(X, scheme, 1.01 * threshold[0]).fixed_point[1][0]) == (False, True)
 
@@ -86,7 +86,9 @@ def test_a_singular_design_has_its_limits_on_the_range():
     X, scheme = DESIGNS["singular"], m.Averaged(m.Momentum(m.Minibatch("1/3"), "1/3"))
     theirs = numeric.moments(X, Y, scheme, ALPHA, START)
     assert_close(batched(X, scheme, ALPHA).scaled_limit[0][0], theirs.scaled_limit())
-    assert_close(thresholds(np.array([X], dtype=float), BatchedScheme(scheme, {}), Effort(1, 1))[0], theirs.max_step())
+    assert_close(
+        thresholds(np.array([X], dtype=float), BatchedScheme(scheme, {}), BatchEffort(1, 1))[0], theirs.max_step()
+    )
 
 
 @pytest.mark.parametrize("scheme", [m.Minibatch(0.3), m.Dropout(0.5), m.SingleColumn("norm", "one")])
@@ -95,7 +97,7 @@ def test_a_large_design_with_structure_needs_no_lifted_matrix(scheme):
     ours, theirs = batched(X, scheme, 0.01, y, start), numeric.moments(X, y, scheme, 0.01, start)
     assert_close(ours.second_moment(np.array([300])).floats[0], theirs.second_moment(300))
     assert_close(ours.fixed_point[0][0], theirs.limit())
-    assert_close(thresholds(X[None], BatchedScheme(scheme, {}), Effort(1, 1))[0], theirs.max_step())
+    assert_close(thresholds(X[None], BatchedScheme(scheme, {}), BatchEffort(1, 1))[0], theirs.max_step())
 
 
 def test_a_late_step_keeps_its_digits():
@@ -108,7 +110,7 @@ def test_each_row_has_its_own_settings_and_step():
     data = BatchedData(*(np.array([part] * 3, dtype=float) for part in (DESIGNS["regular"], np.c_[Y], np.c_[START])))
     for rule in (m.Dropout, DropConnect):
         scheme = BatchedScheme(rule(p), {p: keeps[:, None, None]})
-        found = BatchedMoments(data, scheme, np.full(3, 0.1), Effort(3, 3)).second_moment(steps).floats
+        found = BatchedMoments(data, scheme, np.full(3, 0.1), BatchEffort(3, 3)).second_moment(steps).floats
         for row, (keep, k) in enumerate(zip(keeps, steps, strict=True)):
             assert_close(found[row], numeric.moments(DESIGNS["regular"], Y, rule(keep), 0.1, START).second_moment(k))
 

@@ -43,8 +43,18 @@ class SimulatedRuns(NumericRuns):
             return super().of_run(reader, term, run, argument)
         if run not in self._simulated:
             X, y, scheme, alpha, beta0 = problem = self._values[run].problem(0)
-            budget = {"steps": self._steps[-1], "runs": self._runs, "seed": self._seed}
-            found = numeric.simulate(X, y, scheme, alpha, beta0=beta0, cross_moment=True, at=self._steps, **budget)
+            found = numeric.simulate(
+                X,
+                y,
+                scheme,
+                alpha,
+                beta0=beta0,
+                cross_moment=True,
+                steps=self._steps[-1],
+                at=self._steps,
+                runs=self._runs,
+                seed=self._seed,
+            )
             self._simulated[run] = problem, found
         recorded, axes = getattr(self._simulated[run][1], term.op), len(term.shape)
         rows = np.minimum(np.searchsorted(self._steps, argument.mantissa), len(self._steps) - 1)

@@ -18,7 +18,7 @@ SMALL_NUMBERS = (0, 0, 1, 1, 1, -1, 2, 2, -2, 3)
 SMALL_PROBABILITIES = (1 / 2, 1 / 2, 1 / 4, 3 / 4, 1 / 10, 9 / 10)
 
 
-def mixed(rng: np.random.Generator, count: int, *options: tuple[float, Floats | float]) -> Floats:
+def mixed(rng: np.random.Generator, count: int, *options: tuple[float, Floats | Flags | float]) -> Floats:
     """Return for each of `count` rows one of the options, with chances in proportion to their weights."""
     ends = np.cumsum([weight for weight, _ in options])
     places = np.searchsorted(ends, rng.random(count) * ends[-1])
@@ -131,7 +131,7 @@ class EntryCoordinates(ArrayCoordinates):
 
     def _vectors(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         (count, length), normal = shape, rng.standard_normal(shape)
-        axes = np.eye(length)[rng.choice([0, -1, -1, rng.integers(length)], count)]
+        axes = np.eye(length)[rng.choice([0, -1, -1, int(rng.integers(length))], count)]
         entries = mixed(
             rng, count, (5, normal), (1, 0), (1, np.round(normal)), (1, np.sign(normal)), (1, 1), (2.5, axes)
         )
@@ -168,6 +168,7 @@ def _patterns(shape: tuple[int, ...]) -> tuple[Floats, Floats, Floats]:
     i, *rest = np.indices(shape)
     normal = np.round(2 * np.random.default_rng(0).standard_normal(shape)) / 2
     alternating, halves = 1 - 2 * (i % 2), np.where(2 * i < shape[0], 1, -1)
+    table: list[tuple[object, float, float]]
     if not rest:
         table = [(i >= 0, 4, 3), (i == 0, 3, 3), (i == shape[0] - 1, 2, 1), (alternating, 1.5, 1), (halves, 1, 1)]
         table += [(alternating * (i < 2), 1, 0.5), (normal, 0.5, 0.2), (0 * i, 1, 0)]

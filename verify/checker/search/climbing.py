@@ -130,12 +130,12 @@ class Climb:
         raw, slopes = self._slopes(points, is_moving)
         statements = len(self._space.traced.statements)
         limits, normals = raw[statements:], slopes[statements:]
-        is_outside = (limits > 0).any(axis=0)
+        is_outside = np.asarray((limits > 0).any(axis=0))
         gradient = np.where(is_outside[:, None], -(normals * (limits > 0)[..., None]).sum(axis=0), slopes[aims, rows])
         score = np.where(is_outside, -np.where(limits > 0, limits, 0).sum(axis=0), raw[aims, rows])
         self._learn(gradient)
         plain = gradient / (np.linalg.norm(gradient, axis=1, keepdims=True) + 1e-300)
-        has_model = self._inverse_hessian.any(axis=(1, 2))[:, None]
+        has_model = np.any(self._inverse_hessian, axis=(1, 2), keepdims=True)[:, 0]
         direction = np.where(has_model, np.matvec(self._inverse_hessian, gradient), plain * self._stride[:, None])
         direction = _capped(direction * points.is_free * ~(self._space.is_discrete & (gradient == 0)))
         direction, inwards = _within(direction, np.where(is_outside, -np.inf, limits), normals)
@@ -153,9 +153,8 @@ class Climb:
         rows = np.flatnonzero(is_moving)
         tried = replace(points[np.tile(rows, len(candidates))], coordinates=np.concatenate(candidates[:, rows]))
         found, each = self._evaluator.scores(tried), (np.tile(aims[rows], len(candidates)), np.arange(len(tried)))
-        scores, noises, is_tie = (
-            part[each].reshape(len(candidates), -1) for part in (found.statements, found.noise, found.is_tie)
-        )
+        scores, noises = (part[each].reshape(len(candidates), -1) for part in (found.statements, found.noise))
+        is_tie = found.is_tie[each].reshape(scores.shape)
         is_strict = self._evaluator.is_strict[aims[rows]]
         # A tie is often trivial, as at k = 0, and then a plateau from which no small step leads anywhere.
         scores = np.where(is_tie & (~is_strict | (self._score[rows] < -NEAR_A_TIE)), INFEASIBLE, scores)

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from numeric.batched.effort import TooCostlyError
-from verify.checker.evaluation.floats import Gap
+from verify.checker.evaluation.floats import MissingValue
 from verify.checker.language.claim import Claim
 from verify.checker.language.errors import UndefinedError
 from verify.checker.language.tracing import BranchesError, TracedClaim
@@ -23,6 +23,7 @@ from .space import Family
 from .tally import SearchTally, size_class
 
 _LONGEST_TRACE = 2500
+_GLANCE, _OPENING, _MAIN, _FOLLOWING = range(4)
 _FEWEST_WORK = 6000
 _LEADS, _FOLLOWED_STEPS = 4, 24
 
@@ -41,14 +42,19 @@ def _one(n: int, d: int, weight: float = 1, max_steps: int = 24) -> _Stage:
     return _Stage("entries", ((n, d, weight),), max_steps)
 
 
+GLANCE = (
+    *(_Stage("small", ((n, d, 0.5),), 8, False) for n, d in ((1, 1), (2, 1), (2, 2))),
+    _Stage("entries", ((3, 2, 0.7),), 8, False),
+)
+"""What is tried before the prover. It is also the check on a proof."""
 OPENING = (
-    *(_Stage("small", ((n, d, 0.5),), 8, False) for n, d in ((1, 1), (2, 1), (1, 2), (2, 2), (3, 1), (3, 2), (3, 3))),
-    *(_Stage("entries", ((n, d, 1),), climbs=False) for n, d in ((2, 1), (2, 2), (3, 2), (5, 3))),
+    *(_Stage("small", ((n, d, 0.5),), 8, False) for n, d in ((1, 2), (3, 1), (3, 2), (3, 3))),
+    *(_Stage("entries", ((n, d, 1),), climbs=False) for n, d in ((2, 1), (2, 2), (5, 3))),
     _Stage("patterns", ((8, 6, 2),), climbs=False),
     _one(3, 2, 5),
     _Stage("patterns", ((40, 2, 1.5), (24, 24, 3)), 8, False),
 )
-"""What is tried before the prover."""
+"""A little of each kind, which finds most errors."""
 MAIN = (
     _one(2, 1, 0.6),
     _one(2, 2),
@@ -96,12 +102,13 @@ class SearchPlanner:
         first, *others = (self._chooser.near(n, d, rng) for n, d in ((1, 1), (40, 2), (30, 30)))
         return any(other != first for other in others)
 
-    def opening(self, work: float) -> Iterator[SearchTask]:
-        """Yield short tasks with about this much work in all."""
+    def opening(self, work: float, is_glance: bool) -> Iterator[SearchTask]:
+        """Yield short tasks: those of the glance, or those after it, which have about this much work in all."""
+        stages: tuple[_Stage, ...] = GLANCE if is_glance else OPENING
         if not self.has_sizes:
-            stages = (_Stage("small", ((1, 1, 1),), 8, False), _one(1, 1, _WEIGHTS[OPENING] - 1))
-            return (self._task(stage, work / _WEIGHTS[OPENING], (0, place)) for place, stage in enumerate(stages))
-        return (self._task(stage, work / _WEIGHTS[OPENING], (0, place)) for place, stage in enumerate(OPENING))
+            stages = GLANCE[-2:] if is_glance else (_one(1, 1, _WEIGHTS[OPENING]),)
+        unit, phase = work / _WEIGHTS[OPENING], _GLANCE if is_glance else _OPENING
+        return (self._task(stage, unit, (phase, place)) for place, stage in enumerate(stages))
 
     def main(self, work: float, round_work: float) -> Iterator[SearchTask]:
         """Yield tasks without end. They go through all stages with `round_work`, or with `work` if that is less."""
@@ -115,8 +122,8 @@ class SearchPlanner:
                 _one(1, 1, 16),
                 _one(1, 1, 20),
             )
-            return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(stages)))
-        return (self._task(stage, unit, (1, place)) for place, stage in enumerate(itertools.cycle(MAIN)))
+            return (self._task(stage, unit, (_MAIN, place)) for place, stage in enumerate(itertools.cycle(stages)))
+        return (self._task(stage, unit, (_MAIN, place)) for place, stage in enumerate(itertools.cycle(MAIN)))
 
     def following(self, leads: list[Lead], work: float) -> Iterator[SearchTask]:
         """Yield tasks that go on from the best leads of different kinds, at their size and then at larger ones."""
@@ -125,7 +132,7 @@ class SearchPlanner:
             best.setdefault((lead.family, size_class(lead.rung.sizes.get("d", 1))), lead)
         chosen = list(best.values())[:_LEADS]
         for place, lead in enumerate(chosen):
-            seed, sizes, share = (self._seed, 2, place), lead.rung.sizes, work / len(chosen)
+            seed, sizes, share = (self._seed, _FOLLOWING, place), lead.rung.sizes, work / len(chosen)
             rng, rungs = np.random.default_rng((*seed, 1)), [replace(lead.rung, work=share)]
             self.tallies[seed] = SearchTally(work=1000)
             if self._chooser is not None and lead.family != "entries":
@@ -145,7 +152,7 @@ class SearchPlanner:
         for rows, columns, weight in stage.rungs:
             d = min(columns or ranges.d, ranges.d)
             n = min(d if rows < 0 else rows or ranges.n, ranges.n)
-            if place[1] >= len(MAIN) and place[0] and rows > 0 and columns:
+            if place[1] >= len(MAIN) and place[0] == _MAIN and rows > 0 and columns:
                 # Later rounds take sizes in between.
                 n, d = (max(1, round(size * 1.6 ** rng.uniform(-1, 1))) for size in (n, d))
             if not (found := self._at_size(n, d, stage, rng, tally)):
@@ -175,7 +182,7 @@ class SearchPlanner:
                 return None
             except UndefinedError as error:
                 tally.tried, tally.met = tally.tried + 1, tally.met + 1
-                tally.gaps[Gap("undefined", str(error))] += 1
+                tally.gaps[MissingValue("undefined", str(error))] += 1
                 return None
             except TooCostlyError as error:
                 tally.skip(str(error), {"n": n, "d": d})

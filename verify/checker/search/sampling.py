@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from numeric.batched.linalg import Flags, Places
+from numeric.batched.long_run import MAX_LIFTED
 from symbolic.model import Floats
 from verify.checker.evaluation.floats import Assessment, FloatBatch, FloatReader, assess
 from verify.checker.evaluation.floats.assessment import ClaimTruths
@@ -22,7 +23,7 @@ INFEASIBLE = -4.0 * FAR
 LONGEST_BATCH = 60_000
 """The work of one batch, which also bounds its memory."""
 _RECHECKED, _COPIES = 8, 5
-_NEAR_A_TIE = 1e-7
+_NEAR_A_TIE, _CLEAR = 1e-7, 1e-5
 _MOST_SPOT_CHECKED = 40
 """The most coordinates of an instance that is evaluated exactly without a suspicion."""
 _LEADING = 40
@@ -150,9 +151,13 @@ class PointEvaluator:
 
     def _keep_notable(self, points: SearchPoints, batch: FloatBatch, truths: ClaimTruths, found: Assessment) -> None:
         tally, statements = self.tally, truths.statements
-        if found.violated.any():
+        # On a large design a certificate is dear, and the moments are approximations.
+        is_suspect = found.violated & (
+            found.excess > (_CLEAR if self.space.sizes.get("d", 1) > MAX_LIFTED else -np.inf)
+        )
+        if is_suspect.any():
             merit = np.log(np.clip(found.excess, 1e-12, 0.1)) - self._awkwardness(points)
-            rows: Places = np.argsort(np.where(found.violated, -merit, np.inf))[: min(_RECHECKED, found.violated.sum())]
+            rows: Places = np.argsort(np.where(is_suspect, -merit, np.inf))[: min(_RECHECKED, is_suspect.sum())]
             # One copy now and then lands near its original by chance.
             confirmed = self._truths(points[rows], len(rows), _COPIES)[1].assessment.violated
             self._suspects += [(merit[row], self._instance(batch, row)) for row in rows[confirmed][:MOST_KEPT]]

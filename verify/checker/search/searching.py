@@ -31,7 +31,7 @@ _SUSPECTS, _DOUBTS, _TIES = 4, 3, 6
 """How many of each are examined at most. Past that many suspects, each task has only its first examined."""
 _TASKS_PAST_A_TIE = 8
 """A tie refutes a strict inequality, but a clear violation convinces more and is worth a short wait."""
-_SPOT_CHECK_WORK = 1_000_000
+_SPOT_CHECK_WORK, _PATH_WORK = 1_000_000, 200_000
 
 
 class WitnessSearch:
@@ -55,6 +55,7 @@ class WitnessSearch:
         self.doubts: list[str] = []
         """About violations that exact arithmetic can neither confirm nor dismiss."""
         self.tie_doubts: list[str] = []
+        self._waiting_ties: list[FloatInstance] | None = None
         self._leads: list[Lead] = []
         self._suspects = self._ties = self._tasks_past_a_tie = 0
 
@@ -66,10 +67,19 @@ class WitnessSearch:
         )
         return has_witness or len(self.doubts) >= _DOUBTS
 
+    def glance(self, instances: int) -> None:
+        """Try a few small instances. Ties wait, since a proof may make it needless to look at them."""
+        self._waiting_ties = []
+        self._run(self._planner.opening(min(OPENING_WORK, instances * WORK_PER_INSTANCE), is_glance=True), np.inf, None)
+
     def open(self, instances: int) -> None:
-        """Try small numbers, and a few instances of each kind."""
-        work = min(OPENING_WORK, instances * WORK_PER_INSTANCE)
-        self._run(self._planner.opening(work), np.inf, None)
+        """Try a few instances of each kind."""
+        ties, self._waiting_ties = self._waiting_ties or [], None
+        for tie in ties[:2]:
+            self._examine(SearchTally(ties=[tie]))
+        self._run(
+            self._planner.opening(min(OPENING_WORK, instances * WORK_PER_INSTANCE), is_glance=False), np.inf, None
+        )
         self._look_closer(equal=2, unresolved=2)
 
     def try_instances(self, instances: list[FloatInstance]) -> None:
@@ -113,7 +123,9 @@ class WitnessSearch:
             self.doubts += [found.doubt] if found.doubt else []
             if found.witness or found.doubt:
                 return
-        if tally.ties and self.witness is None and self._ties < _TIES * (1 + tally.has_climbed):
+        if self._waiting_ties is not None:
+            self._waiting_ties += tally.ties[:1]
+        elif tally.ties and self.witness is None and self._ties < _TIES * (1 + tally.has_climbed):
             self._examine_tie(tally.ties[0])
 
     def _examine_tie(self, tie: FloatInstance) -> None:
@@ -124,9 +136,15 @@ class WitnessSearch:
             self.witness = found.witness
             self.tie_doubts += [found.doubt] if found.doubt else []
 
-    def evaluated(self, instance: FloatInstance, tolerance: float) -> Evaluation:
+    def evaluated(self, instance: FloatInstance, tolerance: float, budget: WorkBudget | None = None) -> Evaluation:
         """Return the claim on simple fractions near an instance, within a small budget."""
-        return certify(self.subject, exactly(self.subject, instance, tolerance), WorkBudget(_SPOT_CHECK_WORK))
+        path = (
+            self.subject
+            if isinstance(self.subject, TracedClaim)
+            else certify(self.subject, instance, WorkBudget(_PATH_WORK)).traced
+        )
+        rounded = instance if path is None else exactly(path, instance, tolerance)
+        return certify(self.subject, rounded, budget or WorkBudget(_SPOT_CHECK_WORK))
 
     def _look_closer(self, equal: int, unresolved: int) -> None:
         """Evaluate a few instances exactly on which floats could not tell the sides apart."""
@@ -136,7 +154,7 @@ class WitnessSearch:
         for instance in chosen:
             if self.witness is not None or budget.spent > budget.limit:
                 return
-            found = certify(self.subject, exactly(self.subject, instance, 1e-3), budget)
+            found = self.evaluated(instance, 1e-3, budget)
             if found.broken is not None:
                 self.witness = examine(self.subject, found.reader.instance, shrink=self._shrinks).witness
 

@@ -157,7 +157,7 @@ class InstanceSpace:
             epochs = np.log1p(np.ceil(3 / (plain + 0.05)) * self.sizes.get("n", 1))
             many = mixed(rng, count, (4, few), (3, 4.6 * plain), (0.4, epochs), (2, farthest * plain), (0.3, farthest))
             many = mixed(rng, count, (1, many), (2, farthest * (1 - plain**2 / 3))) if self.prefers_late_steps else many
-            return few if is_small else np.minimum(many, farthest)
+            return np.asarray(few if is_small else np.minimum(many, farthest), dtype=float)
         if domain.kind == "probability" or (is_bounded and is_small):
             edge = 0.2 if is_bounded else 0
             return mixed(
@@ -181,7 +181,7 @@ class InstanceSpace:
         if name == "alpha":
             return mixed(rng, count, (4, 3.7 * plain - 2.3), (2, -7 * plain), (1.5, 4 * plain), (1, 6 * normal))
         # Many numbers of one kind are drawn at one width, as the entries of a vector are.
-        return normal * np.resize([0.3, 1, 1, 1, 2, 2, 6], count)
+        return np.asarray(normal * np.resize([0.3, 1, 1, 1, 2, 2, 6], count))
 
     def has(self, points: SearchPoints | None) -> bool:
         """Return whether points of another space have coordinates for this one."""
@@ -260,11 +260,9 @@ class InstanceSpace:
             len(points),
         )
         if not is_final and domain.kind != "integer":
-            return {
-                "real": np.sinh,
-                "positive": np.exp,
-                "probability": lambda logit: logistic(np.clip(logit, -25, 25)),
-            }[domain.kind](coordinate)
+            if domain.kind == "probability":
+                return logistic(np.clip(coordinate, -25, 25))
+            return np.asarray(np.sinh(coordinate) if domain.kind == "real" else np.exp(coordinate))
         low = np.full(count, -np.inf if domain.kind == "real" else 0.0)
         high = np.full(count, 1.0 if domain.kind == "probability" else np.inf)
         if is_final:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 
-from verify.checker.evaluation.floats import Gap
+from verify.checker.evaluation.floats import MissingValue
 
 from .tally import SearchTally
 
@@ -29,7 +29,7 @@ def _sizes(sizes: Mapping[str, int]) -> str:
     return ", ".join(f"{name} = {_number(sizes[name])}" for name in _ordered(sizes))
 
 
-def most_often(gaps: Counter[Gap]) -> str:
+def most_often(gaps: Counter[MissingValue]) -> str:
     return gaps.most_common(1)[0][0].reason.rstrip(".")
 
 
@@ -72,7 +72,9 @@ def tightness(tally: SearchTally, ratio: float | None) -> list[str]:
     trends = {name: _trend(name, tally) for name in _ordered(integers)}
     everywhere = [name for name, trend in trends.items() if trend is None]
     if everywhere:
-        sentences.append(f"It is as tight for large {' and '.join(everywhere)}.")
+        sentences.append(
+            f"It is as tight for large {' and '.join(filter(None, [', '.join(everywhere[:-1]), everywhere[-1]]))}."
+        )
     return sentences + [trend for trend in trends.values() if trend]
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from symbolic.model import Floats
-from verify.checker.evaluation.floats import Gap
+from verify.checker.evaluation.floats import MissingValue
 
 FloatInstance = dict[str, int | Floats]
 """The values of one instance: ints for integers, and arrays of floats for the rest."""
@@ -38,10 +38,10 @@ class SearchTally:
     tied: int = 0
     separated: bool = False
     """Whether the sides ever differed by more than rounding."""
-    gaps: Counter[Gap] = field(default_factory=Counter)
+    gaps: Counter[MissingValue] = field(default_factory=Counter)
     """Why the statement had no value on instances that met the hypotheses."""
-    hypothesis_gaps: Counter[Gap] = field(default_factory=Counter)
-    examples: dict[Gap, FloatInstance] = field(default_factory=dict)
+    hypothesis_gaps: Counter[MissingValue] = field(default_factory=Counter)
+    examples: dict[MissingValue, FloatInstance] = field(default_factory=dict)
     blind_sizes: int = 0
     """At how many small sizes nothing could be evaluated."""
     seen_sizes: int = 0

@@ -108,9 +108,12 @@ def float_instance(values: Mapping[str, object], variables: Mapping[str, Domain]
         steps = {int(step): value for key, value in members.items() if (step := key[len(name) + 1 :]).isdecimal()}
         if steps and name not in found:
             # Far more room than members, since a member that is not given is all ones and a sequence repeats.
-            found[name] = np.ones((4 * max(steps) + 64, np.size(next(iter(steps.values())))))
-            found[name][list(steps)] = np.array(list(steps.values()), dtype=float)
-        for axis, length in zip(reversed(domain.axes), reversed(np.shape(found.get(name))), strict=False):
+            given = np.array(list(steps.values()), dtype=float)
+            found[name] = np.ones((4 * max(steps) + 64, given.shape[1]))
+            found[name][list(steps)] = given
+        for axis, length in zip(
+            reversed(domain.axes), reversed(found[name].shape if name in found else ()), strict=False
+        ):
             if axis.op == "variable":
                 found.setdefault(axis.name, np.array(float(length)))
     for name, domain in variables.items():

@@ -9,25 +9,25 @@ from typing import Literal
 
 import numpy as np
 
-from numeric.batched.effort import Effort
+from numeric.batched.effort import BatchEffort
 from numeric.batched.linalg import Flags
 from symbolic.model import Floats
 
-GapKind = Literal["undefined", "unstable", "rejected", "skipped"]
+MissingKind = Literal["undefined", "unstable", "rejected", "skipped"]
 """No value in any arithmetic; a limit that does not exist; an argument that is refused; out of the reach of floats."""
 SAFETY = 4
 """A value is taken to be within this many times its distance from its perturbed copies."""
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingValue:
     """Why an instance has no value in floats."""
 
-    kind: GapKind
+    kind: MissingKind
     reason: str
 
 
-UNRESOLVED = Gap("skipped", "floats cannot resolve it")
+UNRESOLVED = MissingValue("skipped", "floats cannot resolve it")
 
 
 class FloatBatch:
@@ -49,9 +49,9 @@ class FloatBatch:
         self.count, self.checked, self.copies = count, checked, copies
         self.origins = np.concatenate([np.arange(count), *[np.arange(checked)] * copies])
         """The row that each row is a copy of."""
-        self.effort = Effort(len(self.origins), count, max_steps, max_work)
+        self.effort = BatchEffort(len(self.origins), count, max_steps, max_work)
         self.values = dict(values)
-        self.gaps: list[Gap] = [UNRESOLVED]
+        self.gaps: list[MissingValue] = [UNRESOLVED]
         self.gap_of = np.zeros(count, dtype=int)
         """For each instance, the place in `gaps` of the first that it met."""
         self.is_set_aside = np.zeros(count, dtype=bool)
@@ -65,11 +65,11 @@ class FloatBatch:
         value = self.values[name]
         return value if len(value) < self.count else value[self.origins]
 
-    def note(self, where: Flags, gap: Gap) -> None:
+    def note(self, where: Flags, gap: MissingValue) -> None:
         """Note why these rows, on the last axis, have no value."""
         if where.any():
             self.gaps += [] if gap in self.gaps else [gap]
-            flagged = where.reshape(-1, where.shape[-1]).any(axis=0)[: self.count]
+            flagged = np.any(where.reshape(-1, where.shape[-1])[:, : self.count], axis=0)
             self.gap_of[flagged & (self.gap_of == 0)] = self.gaps.index(gap)
 
     def copies_of(self, array: Floats) -> tuple[Floats, Floats]:

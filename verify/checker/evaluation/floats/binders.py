@@ -8,14 +8,14 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from numeric.batched.effort import Effort, TooCostlyError
+from numeric.batched.effort import BatchEffort, TooCostlyError
 from numeric.batched.linalg import Flags, diagonal_matrix
 from numeric.batched.scaled import Scaled, added, aligned
 from symbolic.model import Floats
 from verify.checker.language.terms import Term
 
 from . import functions as f
-from .batch import GapKind
+from .batch import MissingKind
 from .structure import needs_each_index, variables_in
 
 MAX_MASK_SIZE = 10
@@ -26,14 +26,14 @@ _INDICES_AT_ONCE = 20_000
 class TermReader(Protocol):
     """What evaluates the parts of a binder or of a run."""
 
-    effort: Effort
+    effort: BatchEffort
     lead: int
 
     def value(self, term: Term) -> Scaled: ...
     def shape(self, term: Term) -> tuple[int, ...]: ...
     def uniform(self, term: Term) -> int: ...
     def inside(self, values: dict[Term, Scaled], new_axes: int = 0) -> Self: ...
-    def note(self, where: Flags, term: Term, reason: str, kind: GapKind = "undefined") -> None: ...
+    def note(self, where: Flags, term: Term, reason: str, kind: MissingKind = "undefined") -> None: ...
 
 
 LONG_LOOP = "it needs a longer loop than the budget allows"
@@ -80,7 +80,8 @@ def _with_lead(array: Floats, reader: TermReader, body: Term) -> Floats:
 
 def _reduced(values: Scaled, is_used: Flags, op: str) -> Scaled:
     """Return the sum or the extreme over the first axis."""
-    exponent, mantissa, neutral = None, values.mantissa, {"sum": 0, "min_over": np.inf, "max_over": -np.inf}[op]
+    exponent: Floats | None = None
+    mantissa, neutral = values.mantissa, {"sum": 0, "min_over": np.inf, "max_over": -np.inf}[op]
     if values.exponent is not None:
         normal = values.normalised()
         counted = np.where(is_used & (normal.largest > 0), np.asarray(normal.exponent), np.nan)
@@ -89,7 +90,8 @@ def _reduced(values: Scaled, is_used: Flags, op: str) -> Scaled:
         exponent = np.nan_to_num(np.where(takes_least, np.fmin.reduce(counted), np.fmax.reduce(counted)))
         mantissa = Scaled(normal.mantissa, values.axes, np.minimum(np.asarray(normal.exponent) - exponent, 500)).floats
     entries = np.where(f.spread(is_used, values.axes), mantissa, neutral)
-    return Scaled({"sum": np.sum, "min_over": np.min, "max_over": np.max}[op](entries, axis=0), values.axes, exponent)
+    total = entries.sum(axis=0) if op == "sum" else entries.min(axis=0) if op == "min_over" else entries.max(axis=0)
+    return Scaled(total, values.axes, exponent)
 
 
 def _over_indices(reader: TermReader, term: Term) -> Scaled:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -162,7 +162,7 @@ def _magnitude(reader: FloatReader, term: Term, depth: int) -> Floats:
         return np.maximum(left, right) if term.op in ("+", "-") else left + right
     if term.op in ("expect", "sum"):
         bound = term.args[0]
-        first = Scaled(np.eye(*reader.shape(bound))[None], 2) if bound.shape else Scaled(np.zeros(1), 0)
+        first = Scaled(np.eye(reader.shape(bound)[0])[None], 2) if bound.shape else Scaled(np.zeros(1), 0)
         return np.fmax(f.log2(reader.value(term)), _magnitude(reader.inside({bound: first}), term.args[-1], depth))
     if term.op in _KEEP_SIZE:
         return _magnitude(reader, term.args[0], depth)
@@ -177,10 +177,10 @@ def _balanced(reader: FloatReader, comparison: Term, left: Scaled, right: Scaled
     if side.op in ("min_eigenvalue", "max_eigenvalue"):
         scale = reader.diagonal(side.args[0]).mapped(lambda entries: np.abs(entries).max(axis=-1), axes=0)
         return added(left, scale), added(right, scale)
-    parts = [reader.value(part).mapped(lambda number, own=own: sign * own * number) for own, part in summands(side)]
+    parts = [reader.value(part).mapped(partial(np.multiply, sign * own)) for own, part in summands(side)]
     reader.effort.spend(8 * len(parts), 5 * len(parts) * reader.effort.rows)
     rising, falling = (
-        [part.mapped(lambda number, way=way: np.maximum(way * number, 0)) for part in parts] for way in (1, -1)
+        [Scaled(np.maximum(way * part.mantissa, 0), 0, part.exponent) for part in parts] for way in (1, -1)
     )
     return added(*rising), added(*falling)
 

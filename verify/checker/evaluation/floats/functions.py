@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from numeric.batched import linalg
-from numeric.batched.effort import Effort
+from numeric.batched.effort import PERTURBATION, BatchEffort
 from numeric.batched.linalg import NEGLIGIBLE, Flags
 from numeric.batched.scaled import PLAIN_RANGE, Scaled, aligned, powered
 from symbolic.model import Floats
 
+Entry = TypeVar("Entry", bound=np.generic)
 LARGEST_WHOLE = 2.0**53
 _SYMMETRIC = 1e-9
 
 
-def spread(number: Floats, axes: int) -> Floats:
+def spread(number: NDArray[Entry], axes: int) -> NDArray[Entry]:
     """Return numbers with axes to multiply arrays by."""
     return number.reshape(number.shape + (1,) * axes)
 
@@ -88,14 +91,17 @@ def is_symmetric(matrices: Floats) -> Flags:
     return np.asarray(~(np.abs(matrices - matrices.mT).max(axis=(-2, -1)) > _SYMMETRIC * scale))
 
 
-def snapped(eigenvalues: Floats, effort: Effort) -> Floats:
+def snapped(eigenvalues: Floats, effort: BatchEffort) -> Floats:
     """Return the eigenvalues with zeros for the negligible ones. Perturbed rows keep what these might have been."""
-    negligible = NEGLIGIBLE * np.abs(eigenvalues).max(axis=-1, keepdims=True)
+    largest = np.abs(eigenvalues).max(axis=-1)
+    negligible = NEGLIGIBLE * largest[..., None]
+    # The solver errs relative to the largest eigenvalue, however the entries of the matrix are scaled.
+    blurred = effort.blurred(eigenvalues, PERTURBATION * largest, 1)
     is_perturbed = np.arange(eigenvalues.shape[-2])[:, None] >= effort.first_perturbed
-    return np.where(np.abs(eigenvalues) <= negligible, negligible * (is_perturbed & (eigenvalues != 0)), eigenvalues)
+    return np.where(np.abs(eigenvalues) <= negligible, negligible * (is_perturbed & (eigenvalues != 0)), blurred)
 
 
-def real_eigenvalues(matrices: Floats, effort: Effort) -> tuple[Floats, Flags]:
+def real_eigenvalues(matrices: Floats, effort: BatchEffort) -> tuple[Floats, Flags]:
     """Return the rising eigenvalues, and where some are not real."""
     if is_symmetric(matrices).all():
         return snapped(linalg.symmetric_eigenvalues(matrices, effort), effort), np.zeros(1, dtype=bool)
@@ -104,7 +110,7 @@ def real_eigenvalues(matrices: Floats, effort: Effort) -> tuple[Floats, Flags]:
     return snapped(np.sort(values.real, axis=-1), effort), is_complex
 
 
-def matrix_power(base: Scaled, exponents: Floats, effort: Effort) -> Scaled:
+def matrix_power(base: Scaled, exponents: Floats, effort: BatchEffort) -> Scaled:
     """Return matrices to whole powers that are not negative."""
     size = base.mantissa.shape[-1]
     if exponents.size == 1 and 0 < exponents.item() <= 4:
@@ -150,8 +156,9 @@ def joined(parts: list[Scaled], axis: int) -> Scaled:
 def picked(array: Floats, places: Floats, after: int, axes: int) -> Floats:
     """Return the entries at valid places, which vary by row, on the axis that has `after` of the `axes` after it."""
     if places.size == 1:
-        return array[(..., int(places.item()), *(slice(None),) * after)]
+        return np.asarray(np.moveaxis(array, -after - 1, 0)[int(places.item())])
     index = spread(places.astype(np.intp), axes)
     depth = max(array.ndim, index.ndim)
-    array, index = (part.reshape((1,) * (depth - part.ndim) + part.shape) for part in (array, index))
+    array = array.reshape((1,) * (depth - array.ndim) + array.shape)
+    index = index.reshape((1,) * (depth - index.ndim) + index.shape)
     return np.take_along_axis(array, index, axis=-after - 1).squeeze(axis=-after - 1)

@@ -18,7 +18,7 @@ from verify.checker.language.terms import BINDERS, MOMENTS, Term, subterms
 
 from . import binders
 from . import functions as f
-from .batch import FloatBatch, Gap, GapKind
+from .batch import FloatBatch, MissingKind, MissingValue
 from .runs import FloatRuns
 from .structure import gram_factor, is_diagonal, variables_in
 
@@ -69,15 +69,15 @@ class FloatReader:
                 del known[term]
         self.runs.forget(name)
 
-    def missing(self, value: Scaled, where: Flags, term: Term, reason: str, kind: GapKind = "undefined") -> Scaled:
+    def missing(self, value: Scaled, where: Flags, term: Term, reason: str, kind: MissingKind = "undefined") -> Scaled:
         """Return the value with NaN on these rows, and note the reason."""
         self.note(where, term, reason, kind)
         return f.without(value, where)
 
-    def note(self, where: Flags, term: Term, reason: str, kind: GapKind = "undefined") -> None:
+    def note(self, where: Flags, term: Term, reason: str, kind: MissingKind = "undefined") -> None:
         if where.any():
             place = self.places.get(term)
-            self.batch.note(where, Gap(kind, f"{place}: {reason}" if place and kind != "skipped" else reason))
+            self.batch.note(where, MissingValue(kind, f"{place}: {reason}" if place and kind != "skipped" else reason))
 
     def uniform(self, term: Term) -> int:
         """Return a whole number that a batch has to share. Rows on which it differs from the first are set aside."""
@@ -221,8 +221,10 @@ class FloatReader:
             return self._diagonal_matrix(term)
         first, *rest = parts = list(map(self.value, term.args))
         match term.op:
-            case "T" | "neg" | "abs":
-                return first.mapped({"T": np.matrix_transpose, "neg": np.negative, "abs": np.abs}[term.op])
+            case "T":
+                return first.mapped(np.matrix_transpose)
+            case "neg" | "abs":
+                return first.mapped(np.negative if term.op == "neg" else np.abs)
             case "min" | "max":
                 self.effort.spend(3 * len(parts), len(parts) * self.effort.rows)
                 return reduce(lambda one, other: f.extreme(one, other, term.op == "max"), rest, first)
@@ -254,7 +256,7 @@ class FloatReader:
             start, stop = map(self.uniform, pick.args)
             if not 0 <= start < stop <= length:
                 raise EmptyAxisError
-            return value.mapped(lambda entries: entries[(..., slice(start, stop), *(slice(None),) * after)])
+            return value.mapped(lambda entries: entries[..., start:stop, :] if after else entries[..., start:stop])
         places = self.value(pick).floats
         is_outside = ~((-length <= places) & (places < length))
         found = value.mapped(lambda a: f.picked(a, np.where(is_outside, 0, places), after, value.axes), value.axes - 1)

@@ -36,11 +36,13 @@ from symbolic.model import (
 from verify.checker.language.terms import RunArguments, Term
 
 from . import functions as f
-from .batch import SAFETY, FloatBatch, GapKind
+from .batch import SAFETY, FloatBatch, MissingKind
 from .binders import LONG_LOOP, TermReader
 
 NO_LIMIT = "it asks for a limit that does not exist"
 ROUTE_ERROR, THRESHOLD_ERROR = 1e-13, 1e-10
+_BEYOND_THE_BOUNDS = 0.75
+"""Of their distance, from their middle. Half would do if the claim were linear in E|e|."""
 _SET_UP, _EACH_STEP = 3000, 1000
 """The work of a problem, and of each step where they differ."""
 
@@ -102,7 +104,7 @@ def _row_by_row(
         except InputError as error:
             if isinstance(error, TooCostlyError):
                 raise
-            kind: GapKind = "skipped" if isinstance(error, LimitError | PrecisionError) else "rejected"
+            kind: MissingKind = "skipped" if isinstance(error, LimitError | PrecisionError) else "rejected"
             reader.note(row, term, str(error), kind)
     values, errors = (np.take(part, batch.origins, axis=len(lead)) for part in (values, errors))
     found = reader.effort.blurred(values, errors / 2, len(shape))
@@ -160,7 +162,9 @@ class RouteRun:
                 self._found[key] = self._computed(reader, term, row, *([] if argument is None else [int(given[place])]))
             return self._found[key]
 
-        return Scaled(_row_by_row(reader, term, lead, find), len(term.shape), argument and argument.exponent)
+        return Scaled(
+            _row_by_row(reader, term, lead, find), len(term.shape), None if argument is None else argument.exponent
+        )
 
     def _computed(self, reader: BatchReader, term: Term, row: int, *arguments: int | Floats) -> tuple[Floats, float]:
         if not callable(self.values.alpha) and not np.isfinite(self.values.alpha[row]):
@@ -199,5 +203,5 @@ def bracketed(reader: BatchReader, mean: Scaled, second: Scaled) -> Scaled:
     """Return the middle of the bounds on E|e|. The perturbed copies lie so far off that its error covers both."""
     root = f.power(second.mapped(lambda entries: np.abs(linalg.diagonal(entries).sum(axis=-1)), 0), np.full(1, 0.5))
     rows = np.arange(reader.effort.rows)
-    offset = np.where(rows < reader.effort.first_perturbed, 0, (0.5 - rows % 2) / SAFETY)
+    offset = np.where(rows < reader.effort.first_perturbed, 0, (1 - 2 * (rows % 2)) * _BEYOND_THE_BOUNDS / SAFETY)
     return added(f.multiplied(Scaled(0.5 + offset, 0), root), f.multiplied(Scaled(0.5 - offset, 0), f.length(mean)))

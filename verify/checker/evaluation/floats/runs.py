@@ -85,9 +85,9 @@ class FloatRuns:
             return None
         given = RunArguments.of(run)
         if right is target and left is given.beta0:
-            return ~moments.first_error[..., 0].any(axis=1)
+            return np.asarray(~moments.first_error[..., 0].any(axis=1))
         is_residual = right.args[0] is given.X and left is given.response and given.sigma is None
-        return ~moments.centre.residual[..., 0].any(axis=1) if is_residual else None
+        return np.asarray(~moments.centre.residual[..., 0].any(axis=1)) if is_residual else None
 
     def threshold(self, reader: BatchReader, term: Term) -> Scaled:
         X, scheme = _on_all_rows(reader, term.args[0]), _schemes(reader, term.args[1])
@@ -242,16 +242,16 @@ def _moment(reader: BatchReader, moments: BatchedMoments, term: Term, argument: 
     if term.op == "mean":
         return first
     if term.op == "cross_moment":
-        reader.effort.products(reader.effort.rows, *mean.mantissa.shape[-2:], moments.centre.residual.shape[1])
+        reader.effort.products(reader.effort.rows, target.shape[1], target.shape[2], moments.centre.residual.shape[1])
         return mean.mapped(lambda columns: columns @ moments.centre.residual.mT)
     if term.op == "expected_norm":
         exact = moments.expected_norm(k)
         return f.chosen(np.isnan(exact), bracketed(reader, first, moments.second_moment(k)), Scaled(exact, 0))
     mixed = mean.mapped(lambda columns: columns[..., 1:] @ spread.mT + spread @ columns[..., 1:].mT)
     square = first.times(first, lambda one, other: -one[..., None] * other[..., None, :], 2)
-    second = moments.second_moment(k).mapped(np.copy)
-    reader.effort.perturbed(second.mantissa, 2)
-    return added(second, square, mixed, Scaled(spread @ spread.mT, 2))
+    raw = moments.second_moment(k).mapped(np.copy)
+    reader.effort.perturbed(raw.mantissa, 2)
+    return added(raw, square, mixed, Scaled(spread @ spread.mT, 2))
 
 
 def _if_stable(reader: BatchReader, term: Term, limit: Floats, is_unstable: Flags) -> Scaled:
