@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
@@ -186,7 +186,7 @@ class Chase:
     """Adds a product only if one of its terms cancels a term that is needed. Its other terms become new needs."""
 
     def __init__(self, packing: Packing, goals: list[Packed], depth: Depth, strict: bool, refused: set[Item]) -> None:
-        self.packing, self.depth = packing, depth
+        self.packing, self.depth, self._is_strict = packing, depth, strict
         for pair in packing.pairs * bool(depth.spare):
             goals = [_product(goal, {packing.units[unknown]: fmpq(1) for unknown in pair}) for goal in goals]
         self.goals, self.columns = goals, list[Candidate]()
@@ -199,18 +199,19 @@ class Chase:
         self._products: dict[tuple[PackedFact, ...], Packed] = {}
         self._made: set[tuple[object, ...]] = set()
         self._needs: set[tuple[int, bool]] = set()
-        self._queue: deque[tuple[int, bool]] = deque()
+        self._queue: list[tuple[int, int, int, bool]] = []
         self.is_hopeless = False
         for place, goal in enumerate(goals):
             for monomial, weight in goal.items():
                 for is_positive in (True, False) if place else (weight > 0,):
-                    self._need(monomial, is_positive)
+                    self._need(monomial, is_positive, 0)
         first = len(self._queue) if len(goals) == 1 else 0
-        if strict or not self._queue:
-            self._queue += [(monomial, True) for monomial, weight in goals[0].items() if weight > 0] * strict
-            self._queue += [
-                (monomial, up) for row in rows if not goals[0] for monomial in row.terms for up in (True, False)
-            ]
+        # A strict or an empty goal may rest on facts alone, which no negative term leads to.
+        wanted = [(monomial, True) for monomial, weight in goals[0].items() if weight > 0] if strict else []
+        if strict and not goals[0]:
+            wanted = [(monomial, up) for row in rows for monomial in row.terms for up in (True, False)]
+        for place, (monomial, is_positive) in enumerate(wanted):
+            heapq.heappush(self._queue, (1, -place, monomial, is_positive))
         self._run(first)
 
     def _capped(self, rows: list[PackedFact]) -> int:
@@ -219,7 +220,19 @@ class Chase:
             for unknown, exponent in packing.exponents(monomial).items():
                 most[unknown] = max(most.get(unknown, 1), exponent)
         degrees = [packing.degrees(monomial) for monomial in self._monomials or [m for row in rows for m in row.terms]]
-        cap = sum(packing.mask([unknown], most.get(unknown, 1) + self.depth.spare) for unknown in packing.unknowns)
+        limits = {unknown: most.get(unknown, 1) + self.depth.spare for unknown in packing.unknowns}
+        # An unknown that no fact can cancel must end up in a term of the goal.
+        cancelled = {
+            u
+            for row, monomial, up in self._terms
+            if not up or row.item.sign == "=="
+            for u in packing.exponents(monomial)
+        }
+        cancelled |= {unknown for pair in packing.pairs for unknown in pair}
+        for unknown in limits.keys() - cancelled if self._monomials and not self._is_strict else ():
+            if packing.signs.of(unknown) and not packing.stock.scope.network(unknown):
+                limits[unknown] = max(packing.exponents(monomial).get(unknown, 0) for monomial in self._monomials)
+        cap = sum(packing.mask([unknown], limit) for unknown, limit in limits.items())
         total, forms = (max(part, default=0) for part in ([pair[at] for pair in degrees] for at in (0, 1)))
         has_roots = any(row.item.sign == "==" and row.is_form for row in rows)
         return (
@@ -228,11 +241,11 @@ class Chase:
             + packing.form_degree * max(forms, has_roots, 2 * (self.depth.divides and forms > 1))
         )
 
-    def _need(self, monomial: int, is_positive: bool) -> None:
+    def _need(self, monomial: int, is_positive: bool, distance: int) -> None:
         """Note that what is left of the goal may have this monomial with this sign."""
         if (monomial, is_positive) not in self._needs and not (is_positive and self.packing.is_nonnegative(monomial)):
             self._needs.add((monomial, is_positive))
-            self._queue.append((monomial, is_positive))
+            heapq.heappush(self._queue, (distance, len(self._needs), monomial, is_positive))
 
     def _divides(self, rest: int) -> bool:
         guard = self.packing.guard
@@ -244,8 +257,8 @@ class Chase:
 
     def _run(self, first: int) -> None:
         while self._queue and len(self.columns) < self.depth.columns:
-            monomial, is_positive = self._queue.popleft()
-            covered = [self._add(*option) for option in self._options(monomial, is_positive)]
+            distance, _, monomial, is_positive = heapq.heappop(self._queue)
+            covered = [self._add(monomial, distance, *option) for option in self._options(monomial, is_positive)]
             first -= 1
             if first >= 0 and not any(covered):
                 self.is_hopeless = True
@@ -351,7 +364,14 @@ class Chase:
         return monomial in self._monomials or self.depth.spare > 0
 
     def _add(
-        self, multiplier: int, rows: tuple[PackedFact, ...], square: Square | None, terms: Packed, negate: bool
+        self,
+        need: int,
+        distance: int,
+        multiplier: int,
+        rows: tuple[PackedFact, ...],
+        square: Square | None,
+        terms: Packed,
+        negate: bool,
     ) -> bool:
         key = (
             multiplier,
@@ -368,6 +388,9 @@ class Chase:
         self._made.add(key)
         shifted = {multiplier + monomial: -weight if negate else weight for monomial, weight in terms.items() if weight}
         self.columns.append(Candidate(multiplier, rows, square, shifted, negate))
+        # A fact that cancels with its constant term fits anywhere, and so is seldom the one.
+        fits_anywhere = square is None and not self.packing.degrees(need - multiplier)[0]
+        distance += max(1, len(rows)) + 3 * fits_anywhere + any(row.item.reason is None for row in rows)
         for monomial, weight in shifted.items():
-            self._need(monomial, weight < 0)
+            self._need(monomial, weight < 0, distance)
         return True
