@@ -28,6 +28,7 @@ def render(outline: Outline, figures: Mapping[str, bytes], typeset: Typeset) -> 
         "subtitle": encoder.text(outline.document.subtitle),
         "blocks": [encoder.block(entry) for entry in outline.entries],
         "formula-size": SIZE,
+        "pictures": list(encoder.pictures),
     }
     return _interruptibly(lambda: _compile(data))
 
@@ -57,6 +58,11 @@ class _Encoder:
     def __init__(self, outline: Outline, figures: Mapping[str, bytes], typeset: Typeset) -> None:
         self.anchors = outline.anchors
         self.figures, self.typeset = figures, typeset
+        self.pictures: dict[str, int] = {}
+        """The place of each SVG in one list. Typst would hash it again in every call that it is passed to."""
+
+    def _picture(self, svg: str) -> int:
+        return self.pictures.setdefault(svg, len(self.pictures))
 
     def block(self, entry: NumberedBlock) -> _Json:
         return {"kind": type(entry.block).__name__, "number": entry.number, **self._fields(entry)}
@@ -86,7 +92,7 @@ class _Encoder:
                 rows = [[self.text(cell) for cell in row] for row in (block.header, *block.rows)]
                 return {"rows": rows, "align": list(alignments(block)), "caption": self.text(block.caption)}
             case doc.Figure():
-                svg = self.figures[entry.file].decode()
+                svg = self._picture(self.figures[entry.file].decode())
                 return {"svg": svg, "caption": self.text(block.caption), "alt": plain(block.caption)}
         assert_never(block)
 
@@ -113,5 +119,9 @@ class _Encoder:
     def _formula(self, latex: str, inline: bool) -> _Json:
         if (pieces := self.typeset[latex, inline]) is None:
             return {"kind": "Code", "text": printable(latex)}
-        drawn = [{**vars(piece), "latex": printable(piece.latex)} for piece in pieces if piece.svg]
+        drawn = [
+            {**vars(piece), "svg": self._picture(piece.svg), "latex": printable(piece.latex)}
+            for piece in pieces
+            if piece.svg
+        ]
         return {"kind": "Math", "pieces": drawn}

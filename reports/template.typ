@@ -1,5 +1,6 @@
 // Sets the report that pdf.py hands over as JSON. No string in it is ever evaluated.
-#let report = json(bytes(sys.inputs.report))
+#let (pictures, ..report) = json(bytes(sys.inputs.report))
+#let pictures = pictures.map(bytes)
 
 #let margin = 2.2cm
 #let line-width = 21cm - 2 * margin
@@ -28,7 +29,7 @@
   let above = calc.max(0.65em.to-absolute(), drawn.ascent * unit - 0.3em.to-absolute())
   let below = calc.max(0pt, drawn.depth * unit - 0.3em.to-absolute())
   let size = (width: drawn.width * unit + 2 * pad, height: (drawn.ascent + drawn.depth) * unit + 2 * pad)
-  let picture = box(..size, image(bytes(drawn.svg), format: "svg", alt: drawn.latex, ..size))
+  let picture = box(..size, image(pictures.at(drawn.svg), format: "svg", alt: drawn.latex, ..size))
   let placed = place(top + left, dx: -pad, dy: above - drawn.ascent * unit - pad, picture)
   box(width: drawn.width * unit, height: above + below, baseline: below, placed)
 }
@@ -240,7 +241,7 @@
 // A figure floats, so that it leaves no gap, unless it belongs right under a heading.
 #let illustration(entry, floats) = {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
-    align(center, block(below: 0.6em, image(bytes(entry.svg), format: "svg", alt: entry.alt)))
+    align(center, block(below: 0.6em, image(pictures.at(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
   if floats { floating(body) } else { body }

@@ -9,7 +9,7 @@ from functools import partial
 from reports import ProofLine, Text, prose
 from verify.checker.evaluation.outcome import traced_if_possible
 from verify.checker.language.claim import Claim
-from verify.checker.language.presentation import Notation
+from verify.checker.language.presentation import Notation, present
 from verify.checker.language.printing import Shown, TermPrinter
 from verify.checker.language.terms import subterms
 from verify.checker.language.tracing import TracedClaim
@@ -144,7 +144,11 @@ def _proof_lines(proof: Proof) -> list[ProofLine]:
 def _lemma_lines(proof: Proof) -> Iterator[tuple[str, list[ProofLine]]]:
     for title, parts in proof.lemmas.items():
         yield from (lemma for part in parts for lemma in _lemma_lines(part))
-        yield title, [line for part in parts for line in _proof_lines(part)]
+        lines = []
+        for part in parts:
+            lines += [ProofLine(0, "We show", goal.latex) for goal in present(part.claim).statements]
+            lines += [replace(line, depth=line.depth + 1) for line in _proof_lines(part)]
+        yield title, lines
 
 
 def _definitions(claim: Claim) -> list[tuple[str, Shown]]:

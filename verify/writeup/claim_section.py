@@ -33,9 +33,9 @@ def full_section(claim: CheckedClaim) -> Section:
         blocks += [*correction(claim.corrected), *evidence(claim.corrected), *lemma_proofs(claim.corrected)]
     if claim.variations:
         blocks += [Paragraph(Strong("Variations.")), variations(claim, claim.variations)]
-    for one in claim.statements:
-        label = "The correction" if one is claim.corrected else "As stated" if one is claim.printed else one.title
-        blocks += figure(one, f"{anchor(claim.id)}-{claim.statements.index(one) + 1}", label)
+    for place, one in enumerate(claim.statements, 1):
+        label = f"{claim.title}, corrected" if one is claim.corrected else one.title
+        blocks += figure(one, f"{anchor(claim.id)}-{place}", label)
     return Section(heading(claim), blocks, anchor=anchor(claim.id))
 
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from reports import Math, Text, joined, matrix_latex
-from verify.checker.evaluation.instance import LONGEST_LIST, Written, diagonal_pattern, repetitions
+from verify.checker.evaluation.instance import LONGEST_LIST, Written, diagonal_pattern, repetitions, row_blocks
 from verify.checker.language.domains import START_FACTOR
 
 _LONGEST_IN_A_CAPTION = 9
@@ -52,6 +52,8 @@ def value_latex(value: Written) -> str:
         return _entry(value)
     if pattern := diagonal_pattern(value):
         return _patterned(value, *pattern)
+    if len(blocks := row_blocks(value)) > 1:
+        return r" \text{ above } ".join(map(value_latex, blocks))
     if len(value) == 1:
         return (
             value_latex(value[0]) if not isinstance(value[0], list) or len(value[0]) == 1 else f"[{_listed(value[0])}]"
