@@ -42,7 +42,7 @@ ALLOWED = {
         "verify.experiments",
         "verify.agreement",
         "verify.claims",
-        "verify.writeup.claim_section",
+        "verify.writeup.checking",
         *ROUTES,
         "reports",
     ),
@@ -169,7 +169,7 @@ def test_no_submodule_has_the_name_of_a_public_function(name):
 @pytest.mark.parametrize("name", OWN[:3])
 def test_the_interface_page_lists_every_public_function(name):
     package, page = importlib.import_module(name), (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
-    listed = set(re.findall(rf"`{name}\.(\w+)", page))
+    listed = set(re.findall(rf"`{name}\.(\w+)\b(?!\.)", page))
     assert {public for public in package.__all__ if inspect.isfunction(getattr(package, public))} <= listed
     assert listed <= set(package.__all__)
 
