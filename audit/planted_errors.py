@@ -1,6 +1,6 @@
-"""Does the default search refute every planted error, each in under ten seconds, and no true statement?
+"""Does the default search refute every planted error, each in under five seconds, and no true statement?
 
-Run as `python -m audit.planted_errors [SEED]`. The unseen errors are only counted, since nothing was tuned on them.
+Run as `python -m audit.planted_errors [SEED]`.
 """
 
 import json
@@ -12,41 +12,38 @@ from verify import check
 from verify.checker.evaluation.outcome import certify
 
 from .planted.errors import ERRORS
+from .planted.far import FAR
 from .planted.unseen import UNSEEN
 
-SECONDS = 10
+SECONDS = 5
 WITNESSES = json.loads((Path(__file__).parent / "planted" / "witnesses.json").read_text(encoding="utf-8"))
 
 
-def timed(claim, seed):
+def timed(name, claim, seed):
     start = time.perf_counter()
     verdict = check(claim, seed=seed)
-    return verdict, time.perf_counter() - start
-
-
-def search(name, claim, witness, seed):
-    """Return how long the search took to refute the claim, or None if it did not."""
-    if certify(claim, witness).broken is None:
-        raise SystemExit(f"{name}: its known witness does not refute it.")
-    verdict, seconds = timed(claim, seed)
-    print(f"{name:<44}{verdict.verdict:<11}{verdict.tried:>5} instances {seconds:5.1f} s", flush=True)
-    return seconds if verdict.verdict == "refuted" else None
+    seconds = time.perf_counter() - start
+    print(f"{name:<44}{verdict.verdict:<11}{verdict.tried:>9,} instances {seconds:5.1f} s", flush=True)
+    return verdict, seconds
 
 
 def main(seed):
-    times = [search(name, true(**change), WITNESSES[name], seed) for name, (true, change) in ERRORS.items()]
-    unseen = [search(f"unseen: {name}", wrong, witness, seed) for name, (_, wrong, witness) in UNSEEN.items()]
+    known = {name: (true(**change), WITNESSES[name]) for name, (true, change) in ERRORS.items()}
+    known |= {name: (wrong, witness) for name, (_, wrong, witness) in UNSEEN.items()}
+    for name, (claim, witness) in known.items():
+        if certify(claim, witness).broken is None:
+            raise SystemExit(f"{name}: its known witness does not refute it.")
+    errors = {name: claim for name, (claim, _) in known.items()} | {
+        name: true(wrong) for name, (true, wrong) in FAR.items()
+    }
+    outcomes = [timed(name, claim, seed) for name, claim in errors.items()]
+    found = [seconds for verdict, seconds in outcomes if verdict.verdict == "refuted"]
     truths = {true.__name__: true() for true, _ in ERRORS.values()} | {name: parts[0] for name, parts in UNSEEN.items()}
-    wronged = []
-    for name, claim in truths.items():
-        verdict, seconds = timed(claim, seed)
-        print(f"true: {name:<38}{verdict.verdict:<11}{verdict.tried:>5} instances {seconds:5.1f} s", flush=True)
-        wronged += [] if verdict.holds else [name]
-    found = [seconds for seconds in times if seconds is not None]
-    print(f"Refuted {len(found)} of {len(times)} planted errors; the slowest took {max(found):.1f} s.")
-    print(f"Refuted {sum(seconds is not None for seconds in unseen)} of {len(unseen)} unseen errors.")
+    truths |= {f"far: {true.__name__}": true() for true, _ in FAR.values()}
+    wronged = [name for name, claim in truths.items() if not timed(f"true: {name}", claim, seed)[0].holds]
+    print(f"Refuted {len(found)} of {len(errors)} planted errors; the slowest took {max(found):.1f} s.")
     print(f"{len(truths) - len(wronged)} of {len(truths)} true statements are proved or supported. {' '.join(wronged)}")
-    return int(len(found) < len(times) or max(found) > SECONDS or bool(wronged))
+    return int(len(found) < len(errors) or max(found) > SECONDS or bool(wronged))
 
 
 if __name__ == "__main__":

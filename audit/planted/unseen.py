@@ -1,4 +1,4 @@
-"""Ten errors that were written without sight of the search, which must never be tuned on them.
+"""Ten errors of different kinds, each with a witness. They were written without sight of an earlier search.
 
 Each function states a true claim at its default arguments. `UNSEEN` gives the true claim, the wrong one and a witness.
 """

@@ -30,7 +30,8 @@ class FormulaValues:
     """Evaluates formulas, with each number as a 1-by-1 matrix. Leading axes broadcast."""
 
     def __init__(self, values: SettingValues, effort: BatchEffort) -> None:
-        self._known, self._effort = dict(values), effort
+        self._known: dict[sp.Basic, Floats] = dict(values)
+        self._effort = effort
 
     def setting(self, setting: object) -> Floats:
         """Return a number or a list among the settings of a scheme, with an axis for the rows and one for the list."""

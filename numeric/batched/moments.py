@@ -8,7 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
-from symbolic.model import Averaged, Floats, GradientDescent, Scheme, unaveraged
+from symbolic.model import (
+    Averaged,
+    FixedBatch,
+    Floats,
+    GradientDescent,
+    InputError,
+    OnePass,
+    Scheme,
+    innermost,
+    unaveraged,
+)
 
 from .builtin import BuiltInRule, has_closed_form
 from .effort import BatchEffort, NotBatchedError
@@ -40,6 +50,8 @@ class BatchedScheme:
     def rule(self, X: Floats, effort: BatchEffort) -> BatchedRule:
         """Return its rule on these designs, without an average."""
         scheme = unaveraged(self.scheme)
+        if isinstance(sampling := innermost(scheme), FixedBatch | OnePass) and not isinstance(sampling.size, int):
+            raise InputError("The batch size must be a whole number, such as c.integer('b', 1, c.n).")
         if has_closed_form(scheme):
             return BuiltInRule(scheme, FormulaValues(self.values, effort), X, effort)
         return UserRule(scheme, self.values, X, effort, self.owner)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -13,9 +15,9 @@ from symbolic.model import Floats
 from verify.checker.evaluation.floats import FloatBatch, FloatReader
 from verify.checker.evaluation.floats.functions import spread
 from verify.checker.evaluation.floats.structure import variables_in
-from verify.checker.language.domains import Domain
 from verify.checker.language.terms import Term
 
+_NEWTON_STEPS = 10
 _LINEAR = ("+", "-", "neg", "T", "trace", "diag", "entries", "array", "stack", "sum", "expect")
 _BILINEAR = ("*", "@", "outer", "hadamard", "kronecker")
 
@@ -33,20 +35,27 @@ class EquationRepair:
         reader.assign(self.name, self.method(reader, self.equation, self.name))
 
 
-def repairs_for(equation: Term, variables: Mapping[str, Domain]) -> Iterator[EquationRepair]:
-    """Yield the repairs that may help, vectors before matrices. One comes before those that impose more than it."""
-    arrays = [name for name, domain in variables.items() if domain.axes and domain.kind not in ("mask", "masks")]
-    for name in sorted(
-        (name for name in arrays if name in variables_in(equation)), key=lambda name: len(variables[name].axes)
-    ):
+def repairs_for(equation: Term, reader: FloatReader, equations: Sequence[Term]) -> Iterator[EquationRepair]:
+    """Yield the repairs that may help, vectors before matrices, and Newton's method last.
+
+    A repair that imposes more conditions than the equations have would solve only a special case, and is left out.
+    """
+    variables = reader.variables
+    arrays = [name for name in variables if name in variables_in(equation) and variables[name].axes]
+    arrays = [name for name in arrays if variables[name].kind not in ("mask", "masks")]
+    arrays.sort(key=lambda name: len(variables[name].axes))
+    for name in arrays:
         methods: list[Callable[[FloatReader, Term, str], Floats]] = []
         if any(side.op == "variable" and side.name == name for side in equation.args):
             methods += [partial(_towards_other_side, 1.0), partial(_towards_other_side, 0.5)]
         methods += [] if equation.args[0].shape else [_scaled]
         methods += [_projected] if all(_is_affine(side, name, 30) for side in equation.args) else []
-        if len(variables[name].axes) == 2:
-            methods += [partial(_of_rows, shape, across) for shape in _SHAPES for across in (False, True)]
+        lengths = reader.batch.values[name].shape[1:]
+        allowed = sum(math.prod(reader.shape(one.args[0])) for one in equations if name in variables_in(one))
+        for (shape, conditions), across in product(_SHAPES.items(), (False, True)) if len(lengths) == 2 else ():
+            methods += [partial(_of_rows, shape, across)] if conditions(lengths[across]) <= allowed else []
         yield from (EquationRepair(equation, name, method) for method in methods)
+    yield from (EquationRepair(equation, name, _by_newton) for name in arrays if variables[name].kind == "real")
 
 
 def _is_affine(term: Term, name: str, depth: int) -> bool:
@@ -99,29 +108,37 @@ def _scaled(reader: FloatReader, equation: Term, name: str) -> Floats:
     left, right = _sides(reader, equation, name, np.stack([value, 2 * value]))
     ratio, doubled = (left / right)[..., 0]
     degree = np.round(2 * np.log2(doubled / ratio)) / 2
-    return np.asarray(value / spread(ratio ** (1 / degree), value.ndim - 1))
+    return np.asarray(value / spread(ratio ** (1 / np.where(degree == 0, np.nan, degree)), value.ndim - 1))
+
+
+def _linearised(reader: FloatReader, equation: Term, name: str, value: Floats, width: float) -> tuple[Floats, Floats]:
+    """Return the gap between the sides, and the pseudo-inverse of its slopes, from differences of this relative width."""
+    flat = value.reshape(len(value), -1)
+    reader.effort.spend(5, flat.size * flat.shape[1])
+    stride = width * (np.abs(flat).max(axis=1, keepdims=True) + ~flat.any(axis=1, keepdims=True))
+    moved = flat + stride * np.eye(flat.shape[1] + 1, flat.shape[1])[:, None]
+    gaps = np.subtract(*_sides(reader, equation, name, moved.reshape(-1, *value.shape)))
+    slopes = np.moveaxis((gaps[:-1] - gaps[-1]) / stride, 0, -1)
+    scale = np.abs(slopes).max(axis=(1, 2), keepdims=True) + 1e-300
+    return gaps[-1], LeastSquares(slopes / scale, reader.effort, 1e-10 if width == 1 else 100 * width).inverse / scale
 
 
 def _projected(reader: FloatReader, equation: Term, name: str) -> Floats:
     """Move to the nearest solution of an equation that is affine in the variable, such as X^T y = 0."""
     value = reader.batch.values[name]
-    flat = value.reshape(len(value), -1)
-    reader.effort.spend(5, flat.size * flat.shape[1])
-    stride = np.abs(flat).max(axis=1, keepdims=True) + ~flat.any(axis=1, keepdims=True)
-    moved = flat + stride * np.eye(flat.shape[1] + 1, flat.shape[1])[:, None]
-    gaps = np.subtract(*_sides(reader, equation, name, moved.reshape(-1, *value.shape)))
-    slopes = np.moveaxis((gaps[:-1] - gaps[-1]) / stride, 0, -1)
-    inverse = (
-        LeastSquares(
-            slopes / (scale := np.abs(slopes).max(axis=(1, 2), keepdims=True) + 1e-300), reader.effort, 1e-10
-        ).inverse
-        / scale
-    )
-    value = value - np.matvec(inverse, gaps[-1]).reshape(value.shape)
+    gap, inverse = _linearised(reader, equation, name, value, 1)
+    value = value - np.matvec(inverse, gap).reshape(value.shape)
     # The second step removes the rounding error of the first.
-    return np.asarray(
-        value - np.matvec(inverse, np.subtract(*_sides(reader, equation, name, value[None]))[0]).reshape(value.shape)
-    )
+    gap = np.subtract(*_sides(reader, equation, name, value[None]))[0]
+    return np.asarray(value - np.matvec(inverse, gap).reshape(value.shape))
+
+
+def _by_newton(reader: FloatReader, equation: Term, name: str) -> Floats:
+    value = reader.batch.values[name]
+    for _ in range(_NEWTON_STEPS):
+        gap, inverse = _linearised(reader, equation, name, value, 1e-7)
+        value = value - np.matvec(inverse, gap).reshape(value.shape)
+    return value
 
 
 def _unit(matrices: Floats) -> Floats:
@@ -146,7 +163,13 @@ def _dependent(matrices: Floats) -> Floats:
     return np.concatenate([matrices[:, :-1], last - axis * np.vecdot(axis, last)[..., None]], axis=1)
 
 
-_SHAPES = (_unit, _orthogonal, _orthonormal, _dependent)
+_SHAPES: dict[Callable[[Floats], Floats], Callable[[int], int]] = {
+    _unit: lambda rows: rows,
+    _orthogonal: lambda rows: math.comb(rows, 2) + (rows == 1),
+    _orthonormal: lambda rows: math.comb(rows + 1, 2),
+    _dependent: lambda rows: 1,
+}
+"""Each with the number of conditions that it imposes on so many rows."""
 
 
 def _of_rows(shape: Callable[[Floats], Floats], across: bool, reader: FloatReader, _: Term, name: str) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from numeric.parallel import ordered_map, serial_blas
 from symbolic.intervals.work import WorkBudget
 from verify.checker.evaluation.floats import assess_instances
+from verify.checker.evaluation.floats.assessment import float_instance
 from verify.checker.evaluation.outcome import Evaluation, certify
 from verify.checker.language.claim import Claim
 from verify.checker.language.tracing import BranchesError, TracedClaim
@@ -120,13 +121,31 @@ class WitnessSearch:
             self._suspects += 1
             found = examine(self.subject, suspect, shrink=self._shrinks)
             self.witness, self.suspect = (found.witness, suspect) if found.witness else (self.witness, self.suspect)
-            self.doubts += [found.doubt] if found.doubt else []
-            if found.witness or found.doubt:
+            doubt = found.doubt or (None if found.witness else self._off_the_fractions(suspect))
+            self.doubts += [doubt] if doubt else []
+            if found.witness or doubt:
                 return
         if self._waiting_ties is not None:
             self._waiting_ties += tally.ties[:1]
         elif tally.ties and self.witness is None and self._ties < _TIES * (1 + tally.has_climbed):
             self._examine_tie(tally.ties[0])
+
+    def _off_the_fractions(self, suspect: FloatInstance) -> str | None:
+        """Return a doubt if a clear violation was dismissed only because solving its equations exactly led elsewhere."""
+        traced = self.subject
+        if not isinstance(traced, TracedClaim) or not any(
+            one.op == "==" and not one.args[0].whole for one in traced.hypotheses
+        ):
+            return None
+        solved = float_instance(exactly(traced, suspect, 1e-9), traced.variables)
+        is_elsewhere = any(
+            np.abs(solved[name] - value).max() > 0.01 * np.abs(value).max()
+            for name, value in suspect.items()
+            if np.shape(solved.get(name, ())) == np.shape(value)
+        )
+        if not is_elsewhere or assess_instances(traced, [suspect]).excess[0] < 0.01:
+            return None
+        return "Floats suggest that it fails, but no fractions near that instance meet its equations."
 
     def _examine_tie(self, tie: FloatInstance) -> None:
         """Most are trivial, as where a rate rounds to 1, so only some get more than a look at the nearest fractions."""

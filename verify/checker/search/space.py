@@ -157,7 +157,7 @@ class InstanceSpace:
             epochs = np.log1p(np.ceil(3 / (plain + 0.05)) * self.sizes.get("n", 1))
             many = mixed(rng, count, (4, few), (3, 4.6 * plain), (0.4, epochs), (2, farthest * plain), (0.3, farthest))
             many = mixed(rng, count, (1, many), (2, farthest * (1 - plain**2 / 3))) if self.prefers_late_steps else many
-            return np.asarray(few if is_small else np.minimum(many, farthest), dtype=float)
+            return np.asarray(few if is_small else np.minimum(many, farthest))
         if domain.kind == "probability" or (is_bounded and is_small):
             edge = 0.2 if is_bounded else 0
             return mixed(
@@ -167,7 +167,7 @@ class InstanceSpace:
             numbers = rng.choice(SMALL_NUMBERS, count)
             return np.asarray(np.arcsinh(numbers) if domain.kind == "real" else (numbers - 1) * math.log(2))
         if domain.kind == "real":
-            return rng.standard_normal(count) * rng.choice([0.5, 1, 1, 4], count)
+            return np.asarray(rng.standard_normal(count) * rng.choice([0.5, 1, 1, 4], count))
         if is_bounded:
             options = (
                 (4, rng.logistic(0, 0.8, count)),
@@ -314,7 +314,7 @@ class InstanceSpace:
                     return True
                 self._always_fits = False
             known = self._repairs
-            for repair in repairs_for(wanted[-1], self.traced.variables):
+            for repair in repairs_for(wanted[-1], self.reader(sample, 0), equations):
                 for self._repairs in ([*known, repair], [repair, *known])[: 1 + bool(known)]:
                     if hold(wanted):
                         return True

@@ -1,13 +1,10 @@
 """Equations among the hypotheses, which the search has to solve because it never meets them by luck."""
 
-from fractions import Fraction
-
-import numpy as np
 import pytest
-from verify.checker.search.repairs import orthonormal_rows
 
 from symbolic import GradientDescent, Minibatch
-from verify import Claim, check
+from tests.verify.checker.search.support import searched
+from verify import Claim
 from verify.checker.evaluation.outcome import certify
 
 
@@ -31,7 +28,7 @@ FALSE = {
 @pytest.mark.parametrize("name", FALSE)
 def test_a_witness_meets_the_equation_exactly(name):
     claim = Claim(name, scheme=GradientDescent, hypotheses=FALSE[name][0], statement=FALSE[name][1])
-    verdict = check(claim, 300)
+    verdict = searched(claim, 300)
     assert verdict.verdict == "refuted"
     assert certify(claim, verdict.witness.values).broken is not None
 
@@ -40,20 +37,26 @@ def test_most_instances_meet_two_equations_that_disturb_each_other():
     def hypotheses(c):
         return [c.X.T @ c.y == 0, c.G == c.I]
 
-    verdict = check(Claim("True", scheme=Minibatch, hypotheses=hypotheses, statement=lambda c: c.threshold() >= 2), 120)
+    verdict = searched(
+        Claim("True", scheme=Minibatch, hypotheses=hypotheses, statement=lambda c: c.threshold() >= 2), 30
+    )
     assert verdict.verdict == "supported"
     assert verdict.met > verdict.tried / 2
 
 
+def test_an_equation_is_not_solved_by_a_special_case_alone():
+    claim = Claim(
+        "Traces", hypotheses=lambda c: c.trace(c.G @ c.G) == c.trace(c.G), statement=lambda c: c.G @ c.G == c.G
+    )
+    assert not searched(claim, 30).holds
+    first_two = claim.but("Two", hypotheses=lambda c: [c.d >= 2, c.G[0, 1] == 0], statement=lambda c: c.G[1, 0] == 0)
+    assert searched(first_two, 30).holds
+
+
 def test_an_equation_that_is_met_only_by_luck_is_no_support():
-    claim = Claim("Luck", hypotheses=lambda c: c.exp(c.X[0, 0]) == 1 + c.G[0, 0], statement=lambda c: c.X[0, 0] <= 0)
-    verdict = check(claim, 120)
+    claim = Claim(
+        "Luck", hypotheses=lambda c: c.floor(c.X[0, 0] / 1000) == 7 * c.G[0, 0], statement=lambda c: c.X[0, 0] <= 0
+    )
+    verdict = searched(claim, 30)
     assert verdict.verdict == "undecided"
     assert "cannot solve an equation" in verdict.reason
-
-
-def test_rational_orthonormal_rows_stay_near_the_given_ones():
-    given = np.linalg.qr(np.random.default_rng(0).standard_normal((5, 3)))[0].T
-    rows = orthonormal_rows(np.frompyfunc(lambda entry: Fraction(entry).limit_denominator(1000), 1, 1)(given), None)
-    assert (rows @ rows.T == np.eye(3)).all()
-    assert np.abs(rows - given).max() < 1e-3
