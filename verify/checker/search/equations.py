@@ -112,7 +112,7 @@ def _scaled(reader: FloatReader, equation: Term, name: str) -> Floats:
 
 
 def _linearised(reader: FloatReader, equation: Term, name: str, value: Floats, width: float) -> tuple[Floats, Floats]:
-    """Return the gap between the sides, and the pseudo-inverse of its slopes, from differences of this relative width."""
+    """Return the gap between the sides, and the pseudo-inverse of its slopes, from differences of this width."""
     flat = value.reshape(len(value), -1)
     reader.effort.spend(5, flat.size * flat.shape[1])
     stride = width * (np.abs(flat).max(axis=1, keepdims=True) + ~flat.any(axis=1, keepdims=True))

@@ -120,7 +120,7 @@ def _searched(
         return points if known is None else known, no_scores
     share = _SAMPLED_SHARE if task.climbs and evaluator.left > 12 * evaluator.overhead else 1
     count = int(np.clip(share * evaluator.left / (2 * evaluator.per_row + 1), 0, _MOST_DRAWN)) // _GROUP * _GROUP
-    count = min(count, 40 * 3 ** min(space.size, 4)) if space.family == "small" else count
+    count = min(count, _GROUP * 3 ** min(space.size + 1, 5)) if space.family == "small" else count
     count = _GROUP if task.known is not None and known is not None else count
     points = _grouped(space, max(count, _GROUP), rng)
     points += known[: max(4, int(evaluator.left / (10 * evaluator.per_row + 1)))] if known is not None else points[:0]

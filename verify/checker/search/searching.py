@@ -131,7 +131,7 @@ class WitnessSearch:
             self._examine_tie(tally.ties[0])
 
     def _off_the_fractions(self, suspect: FloatInstance) -> str | None:
-        """Return a doubt if a clear violation was dismissed only because solving its equations exactly led elsewhere."""
+        """Return a doubt if a clear violation was dismissed because solving its equations exactly led elsewhere."""
         traced = self.subject
         if not isinstance(traced, TracedClaim) or not any(
             one.op == "==" and not one.args[0].whole for one in traced.hypotheses
