@@ -16,6 +16,7 @@ from .scope import Scope, conclusion, fact, restated
 
 Word = tuple[Term, ...]
 """The factors of a product of matrices. Diagonal factors that stand together are one `group`."""
+MOST_TURNS = 2
 _PROJECTING = ("inverse", "pseudo_inverse", "range", "eigenvector", "random", "draw", "entries")
 
 
@@ -114,10 +115,10 @@ class Words:
             letter if self._is_diagonal(letter) or self._kind(letter) else s.transposed(letter) for letter in word[::-1]
         )
 
-    def cycles(self, word: Word, seen: Term | None = None) -> Iterator[Word]:
+    def cycles(self, word: Word, seen: Term | None = None, turns: int = MOST_TURNS) -> Iterator[Word]:
         """Yield the cyclic words whose trace is that of this one: tr(w Diag(u)) is also tr(u Diag(w))."""
         yield word
-        for place, letter in enumerate(word):
+        for place, letter in enumerate(word if turns else ()):
             parts = factors(letter.args[0]) if letter.op == "group" else [letter]
             for at, part in enumerate(parts):
                 if (
@@ -130,7 +131,7 @@ class Words:
                     outside = [s.applied("diag", s.product(*rest))] if rest else []
                     turned = s.product(part.args[0], *parts[:at], *parts[at + 1 :], *outside)
                     if outside or len(parts) > 1:
-                        yield from self.cycles(self.word(turned), outside[0]) if outside else [self.word(turned)]
+                        yield from self.cycles(self.word(turned), outside[0], turns - 1) if outside else [self.word(turned)]
 
     def _semidefinite(self, word: Word) -> list[Semidefinite]:
         """Return semidefinite matrices that have this word as a term."""
