@@ -16,6 +16,8 @@ PowerProduct = tuple[tuple[int, int], ...]
 """The number of each unknown in it, rising, with its exponent."""
 
 MAX_MONOMIALS = 20_000
+MAX_FACTORED = 6_000
+"""The most terms times unknowns of a polynomial that is factored."""
 
 
 @lru_cache(maxsize=1 << 16)
@@ -159,6 +161,8 @@ def _factored(polynomial: Laurent) -> tuple[Laurent, list[tuple[Laurent, int]]]:
     content = polynomial.content
     rest = polynomial * content**-1
     unknowns = sorted(rest.unknowns)
+    if len(rest) * len(unknowns) > MAX_FACTORED:
+        raise LimitError("A polynomial is too long to be factored.")
     ring = fmpq_mpoly_ctx.get(("x", len(unknowns)), "lex")
     number, factors = ring.from_dict({tuple(dict(m).get(u, 0) for u in unknowns): c for m, c in rest}).factor()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from symbolic.model import LimitError
 from verify.checker.language.claim import Claim
@@ -20,6 +21,7 @@ from .notation import ProofNotation
 from .proof import Proof
 from .pruning import pruned
 from .tactics import strategy
+from .tactics.batches import by_batch_size
 from .tactics.equations import set_up, target_of
 from .tactics.hints import instantiate
 from .tactics.scope import OutOfWork, ProofSearch, Scope, Work
@@ -60,6 +62,8 @@ def prove(claim: Claim, traced: TracedClaim | None = None, quick: bool = False) 
         return Attempt(obstacle=f"{branches}, so it can be searched but not proved.")
     except _NoProofError as failure:
         return Attempt(obstacle=failure.obstacle, is_final=failure.is_final)
+    except LimitError as error:
+        return Attempt(obstacle=f"No proof was found. {error}")
     return Attempt(Proof(traced, arguments))
 
 
@@ -144,7 +148,8 @@ class _Search:
             with suppress(ProofError, LimitError):
                 set_up(root, givens.hypotheses)
                 for effort.level in (1, 2):
-                    if (found := _attempt(root, givens.goal, invariants)) is not None:
+                    attempt = partial(_attempt, goal=givens.goal, invariants=invariants)
+                    if (found := by_batch_size(root, terms, attempt)) is not None:
                         return _accepted(single, found, effort.needed)
         except OutOfWork:
             is_final = not self.quick

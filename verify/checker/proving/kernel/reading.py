@@ -308,7 +308,9 @@ class TermReader(Knowledge):
             if kind and value.form.terms.keys() <= unit(value.size).form.terms.keys():
                 return unit(value.size).scaled(self.reciprocal(next(iter(value.form.terms.values()), Laurent())))
             given = [one.args[0].args[0] for one in self.known if one.op == "has_value" and one.args[0].op == "inverse"]
-            if term.args[0] not in given and not any(self._is_same(other, value) for other in given):
+            # One that holds an inverse itself would lead back here.
+            plain = (one for one in given if not any(part.op in ("inverse", "power") for part in subterms([one])))
+            if term.args[0] not in given and not any(self._is_same(other, value) for other in plain):
                 self.demand(self.number(s.scalar("min_eigenvalue", *term.args)) if kind else Laurent(), strict=True)
         return self.letter(term.op, term, value, kind=kind, shape=value.shape[::-1])
 

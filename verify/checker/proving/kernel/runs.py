@@ -273,6 +273,10 @@ class RunReader(TermReader):
             shape = tuple(whole_sum((1, translated(size, meanings))) for size in symbol.shape)
             letter = meanings[symbol] = Term("mask", (given.term, step), shape, (place, symbol in traced.masks))
             law = self._law(traced.masks[symbol], letter, meanings) if symbol in traced.masks else None
+            if type(law) is Subset and law.count == law.size:
+                # A full batch is the identity, also where n = 1 leaves the moments of pairs without a formula.
+                meanings[symbol] = s.identity(shape[0])
+                continue
             value = self.cache[letter] = self.letters.letter(
                 (letter, repr(law)), letter, self.shape(letter), law=law, passing=True
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import combinations_with_replacement
 
 from flint import fmpq
 
@@ -15,7 +16,7 @@ from verify.checker.proving.kernel.letters import SCALAR
 from verify.checker.proving.kernel.proofs import Argument, ForEveryStep, Known, ProofError
 from verify.checker.proving.kernel.replay import step_contexts
 
-from .equations import apply, define, reading
+from .equations import apply, define, reading, sources_of
 from .hints import instantiate
 from .potentials import potential
 from .scope import Scope, fact, restated, sum_of
@@ -82,6 +83,7 @@ def _induction(
         if part.op == "==":
             apply(step, Known(part))
     _vanishing_moments(step, statement)
+    without_spread(step, statement)
     instantiate(step, following, statement, steps=(time, s.shifted(time, 1)))
     proof = step.closed(_step(step, statement, following, rates))
     if proof is None:
@@ -108,6 +110,28 @@ def _vanishing_moments(scope: Scope, statement: Term) -> None:
                         reason = _induction(inner, equation, time, 0)
                     if reason is not None:
                         apply(scope, scope.have(equation, reason))
+
+
+def without_spread(scope: Scope, statement: Term) -> None:
+    """Show that second moments are products of means, for a run that draws nothing and whose mean is spoken of."""
+    time, terms = scope.context.time, subterms([statement])
+    means = {term.args[0] for term in terms if term.op == "mean" and time and s.mentions(term, time)}
+    squares = [term.args[0] for term in terms if term.op in ("second_moment", "covariance")]
+    for run in dict.fromkeys(run for run in squares if run in means and len(sources_of(run)) == 1):
+        with suppress(ProofError):
+            rule = scope.context.rule(RunArguments.of(run).scheme)
+            if time is None or rule.step.masks or "vanishing" in scope.marks or not scope.mark(("spread", time, run)):
+                continue
+            parts = [s.random_vector(part, run, time) for part in range(len(rule.step.state))]
+            equations = tuple(
+                s.equal(s.gram(u, v), s.product(s.gram(u, s.CONSTANT), s.transposed(s.gram(v, s.CONSTANT))))
+                for u, v in combinations_with_replacement(parts, 2)
+            )
+            together = Term("and", equations) if len(equations) > 1 else equations[0]
+            if (reason := _induction(scope.inner(None, "vanishing"), together, time, 0)) is not None:
+                scope.have(together, reason)
+                for equation in equations:
+                    apply(scope, Known(equation))
 
 
 def _gap(comparison: Term) -> Term:
@@ -231,6 +255,7 @@ def _with_potential(scope: Scope, goal: Term, time: Term, first: int) -> Argumen
     present, following = s.nonnegative(gap), s.nonnegative(replaced(gap, {time: s.shifted(time, 1)}))
     define(general, following)
     _vanishing_moments(general, present)
+    without_spread(general, present)
     rates = [rate for rate in _rates(general, present, following) if not s.mentions(rate, time)]
     has_powers = any(term.op in ("power", "exp") and s.mentions(term.args[-1], time) for term in subterms([gap]))
     for rate in rates[:2] if has_powers else [ONE]:

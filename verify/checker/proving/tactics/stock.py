@@ -207,7 +207,8 @@ class Stock:
 
     def _add_cores(self, unknowns: list[int]) -> None:
         terms = [term for unknown in unknowns for term in self.scope.terms_of(unknown)]
-        for term in dict.fromkeys(terms):
+        # An inverse comes first, so that the bounds on its matrix can be multiplied by it.
+        for term in sorted(dict.fromkeys(terms), key=lambda term: term.op != "inverse"):
             with suppress(ProofError):
                 for core in self._cores_of(term):
                     self._add_core(core)

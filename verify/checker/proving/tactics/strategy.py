@@ -16,7 +16,7 @@ from verify.checker.proving.kernel.replay import show
 from . import norms, spectra, stability
 from .certificates import certificate
 from .equations import apply, define, definite_matrices, reading
-from .induction import by_induction, has_moving_norms, is_about_steps, through_averages
+from .induction import by_induction, has_moving_norms, is_about_steps, through_averages, without_spread
 from .scope import Scope, conclusion, fact, restated, sum_of
 
 DEEPEST = 12
@@ -84,6 +84,8 @@ def _prove(scope: Scope, goal: Term) -> Argument | None:
         return _alternatives(scope, goal)
     if goal.op not in COMPARATORS:
         return None
+    if "induction" not in scope.marks:
+        without_spread(scope, goal)
     gap = scope.gap(goal)
     if not gap.value.form and gap.sign in ("==", ">="):
         return Certificate()

@@ -131,7 +131,9 @@ class Words:
                     outside = [s.applied("diag", s.product(*rest))] if rest else []
                     turned = s.product(part.args[0], *parts[:at], *parts[at + 1 :], *outside)
                     if outside or len(parts) > 1:
-                        yield from self.cycles(self.word(turned), outside[0], turns - 1) if outside else [self.word(turned)]
+                        yield from (
+                            self.cycles(self.word(turned), outside[0], turns - 1) if outside else [self.word(turned)]
+                        )
 
     def _semidefinite(self, word: Word) -> list[Semidefinite]:
         """Return semidefinite matrices that have this word as a term."""
