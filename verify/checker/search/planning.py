@@ -61,7 +61,7 @@ MAIN = (
     _Stage("patterns", ((8, 8, 1), (16, 16, 1), (32, 32, 1.5), (-1, 0, 2.2)), 12),
     _Stage("patterns", ((16, 2, 0.6), (128, 2, 0.7), (0, 2, 1.0)), 12),
     _one(4, 3, 1.4),
-    _Stage("outlier", ((8, 1, 0.5), (64, 1, 0.5), (0, 1, 0.7))),
+    _Stage("outlier", ((8, 1, 1.2), (64, 1, 1), (0, 1, 0.6))),
     _Stage("entries", ((2, 1, 1.5),), 400, False),
     _Stage("patterns", ((1, 6, 0.4), (2, 20, 0.5), (1, 0, 0.7)), 8),
     _one(3, 2, 1.2, 60),
@@ -79,7 +79,6 @@ MAIN = (
     _one(4, 2),
     _one(24, 2),
     _one(5, 5, 1.2),
-    _one(2, 2),
 )
 _WEIGHTS = {stages: sum(weight for stage in stages for *_, weight in stage.rungs) for stages in (OPENING, MAIN)}
 
