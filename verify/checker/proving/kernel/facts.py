@@ -7,12 +7,14 @@ matrix or a number, and * something else. For matrices <= is the semidefinite or
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from symbolic.model import Averaged, is_built_in
+import sympy as sp
+
+from symbolic.model import Averaged, is_built_in, unaveraged
 from verify.checker.language.templates import SchemeTemplate
-from verify.checker.language.terms import ONE, ZERO, Operation, RunArguments, Term, replaced
+from verify.checker.language.terms import ONE, ZERO, Operation, RunArguments, Term, replaced, subterms
 
 from . import syntax as s
 from .proofs import ProofError
@@ -72,6 +74,7 @@ def contradiction(anything: Term) -> Inference:
 
 @fact("*")
 def excluded_middle(comparison: Term) -> Inference:
+    _need(all(part.op not in ("has_value", "regular", "stable") for part in subterms([comparison])))
     return [], s.either(s.opened(comparison), s.opened(comparison, negated=True))
 
 
@@ -419,15 +422,19 @@ def target(run: Term) -> Inference:
     return [], _all(*(equal(drift, s.zero(drift)) for drift in drifts))
 
 
+def _targets_nearest(scheme: Term) -> bool:
+    """Return whether the target is the fixed point nearest to beta_0, whatever the rest of the state does."""
+    rule, start = unaveraged(SchemeTemplate.of(scheme).scheme), sp.MatrixSymbol("start", sp.Symbol("d"), 1)
+    return is_built_in(rule) or rule.initial(start) == (start,)
+
+
 @fact("**n")
 def same_target(run: Term, other: Term, multiple: Term) -> Inference:
     one, two = map(RunArguments.of, (run, other))
     _need(all(getattr(one, name) is getattr(two, name) for name in vars(one) if name not in ("scheme", "alpha")))
-    _need(
-        one.scheme is two.scheme
-        or all(r.scheme.op != "scheme" or is_built_in(SchemeTemplate.of(r.scheme).scheme) for r in (one, two))
-    )
-    point = _any_point(run)
+    _need(all(given.scheme.op != "scheme" or _targets_nearest(given.scheme) for given in (one, two)))
+    # The point is random, so that the steps are compared at every response and not just at its mean.
+    point = Term("variable", shape=(*one.beta0.shape, s.SAMPLES), data=ANY)
     premises = [equal(s.drift(run, point), times(multiple, s.drift(other, point))), Term("!=", (multiple, ZERO))]
     return premises, _all(
         equal(*(_moment("target", r) for r in (run, other))),
@@ -518,7 +525,7 @@ def iterates_of(run: Term) -> Term:
     _need(type(template.scheme) is Averaged and template.scheme.start == 0)
     assert isinstance(template.scheme, Averaged)
     inner = Term("scheme", given.scheme.args, data=SchemeTemplate(template.scheme.scheme, template.symbols))
-    return replaced(run, {given.scheme: inner})
+    return replace(given, scheme=inner).term
 
 
 @fact("*n")

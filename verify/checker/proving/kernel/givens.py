@@ -144,13 +144,17 @@ def _has_value(term: Term, reader: RunReader) -> Iterator[Term]:
             yield s.nonnegative(args[1])
     if term.op == "power" and args[1].value is not None and args[1].value < 0:
         yield Term("has_value", (s.applied("inverse", args[0]),)) if term.shape else Term("!=", (args[0], ZERO))
+    if term.op in _FROM_TARGET:
+        yield Term("has_value", args[:1])
     # That a limit exists is part of what a claim asserts.
     if term.op in _PARTIAL and not any(part.op in ("limit", "scaled_limit") for part in subterms([term])):
         yield Term("has_value", (term,))
 
 
+_FROM_TARGET = ("target", "target_covariance", "mean", "second_moment", "cross_moment", "expected_norm", "fixed_point")
+"""The moments that show a run to have a target. A user's rule without one still has a covariance and an operator."""
 _PARTIAL = (
-    "run", "threshold", "inverse", "sqrt", "log", "exp", "power", "%", "entries", "array", "kronecker", "eigenvalues",
+    "threshold", "inverse", "sqrt", "log", "exp", "power", "%", "entries", "array", "kronecker", "eigenvalues",
     "min_eigenvalue", "max_eigenvalue", "spectral_radius",
     *(op for op in MOMENTS if op not in ("limit", "scaled_limit")),
 )  # fmt: skip

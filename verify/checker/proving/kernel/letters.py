@@ -39,7 +39,7 @@ class ShapedForm:
         """The polynomial that it is."""
         if self.shape != SCALAR or self.form.terms.keys() - {()}:
             raise ProofError("A number is needed here, and one that holds no mask or index.")
-        return self.form.terms.get((), Laurent())
+        return cast(Laurent, self.form.terms.get((), Laurent()))
 
     @property
     def key(self) -> Hashable:

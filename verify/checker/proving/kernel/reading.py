@@ -20,6 +20,7 @@ from verify.checker.language.domains import linear_form, whole_sum
 from verify.checker.language.terms import ONE, ZERO, Term, number, replaced, subterms
 
 from . import syntax as s
+from .grammar import HOLE
 from .knowledge import Knowledge
 from .letters import OPEN, SCALAR, ShapedForm, Sizes, unit
 from .proofs import ProofError
@@ -424,6 +425,8 @@ class TermReader(Knowledge):
             return self.read(latest if state else s.add(before, latest))
         # Every step has a value if one has at an index of which only its range is known.
         holes = {bound: _hole(bound, bound.data) for bound in (index, *state[:1])}
+        if any(s.mentions(body, hole) for hole in holes.values()):
+            raise ProofError("Two nested sums share their index.")
         value = self.assuming(s.nonnegative(holes[index])).read(replaced(body, holes))
         key = (term.op, replaced(body, {bound: _hole(bound, None) for bound in holes}), *state[1:], start)
         return self.letter(key, term, kind="" if state else self.kind(value), shape=value.shape)
@@ -431,7 +434,7 @@ class TermReader(Knowledge):
 
 def _hole(bound: Term, depth: Hashable) -> Term:
     """Return a closed term that may have any value of a bound variable."""
-    anything = Term("variable", shape=bound.shape, data=f" hole {bound.whole} {depth}")
+    anything = Term("variable", shape=bound.shape, data=f"{HOLE} {bound.whole} {depth}")
     return Term("floor", (anything,), whole=True) if bound.whole else anything
 
 

@@ -14,6 +14,7 @@ from verify.checker.language.tracing import TracedClaim
 from . import syntax as s
 from .facts import ANY, FACTS, threshold_of
 from .givens import Givens, aligned
+from .grammar import check_terms
 from .knowledge import Gap
 from .letters import SCALAR, ShapedForm
 from .proofs import (
@@ -40,12 +41,17 @@ def accept(claim: TracedClaim, arguments: Sequence[Argument]) -> None:
     """Return if each argument proves its statement for all values that meet the hypotheses, or raise ProofError."""
     if len(arguments) != len(claim.statements) or not arguments:
         raise ProofError(f"The claim has {len(claim.statements)} statements, and the proof {len(arguments)}.")
+    check_terms(claim, arguments)
     try:
         for statement, argument in zip(claim.statements, arguments, strict=True):
             givens = Givens.of(claim, statement)
             show(givens.context(claim), givens.goal, argument)
     except LimitError as error:
         raise ProofError(str(error)) from None
+    except ProofError:
+        raise
+    except (AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ProofError("A step of the proof is not well formed.") from error
 
 
 def show(context: RunReader, goal: Term, argument: Argument) -> None:
@@ -227,7 +233,7 @@ def _every_step(context: RunReader, claim: ForEveryStep) -> Term:
     else:
         show(base, replaced(statement, {variable: number(claim.first)}), claim.base)
         show(general.assuming(statement), replaced(statement, {variable: s.shifted(variable, 1)}), claim.proof)
-    if not context.is_whole(claim.at):
+    if not (context.is_whole(claim.at) and isinstance(claim.first, int)):
         raise ProofError("A step is a whole number.")
     context.demand(context.number(claim.at) - claim.first)
     return replaced(statement, {variable: claim.at})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symbolic.algebra.averaging import OnePlace
+from symbolic.algebra.normal_form.forms import Summand
 from symbolic.algebra.normal_form.networks import COLUMN, ROW, Atom
 from symbolic.algebra.normal_form.rewriting import Replacement
 from symbolic.algebra.normal_form.scalars import Laurent, LaurentForm
@@ -14,10 +15,13 @@ from symbolic.algebra.normal_form.vectors import jacobian
 from symbolic.derivations.any_size import WatchedSymbol, has_formulas, step_at_any_size
 from symbolic.model import (
     Averaged,
+    FixedBatch,
     GradientDescent,
     InputError,
     Law,
     Momentum,
+    Multinomial,
+    OnePass,
     Scheme,
     SingleColumn,
     SingleRow,
@@ -73,6 +77,8 @@ class UpdateRule:
             return str(error)
         if not has_formulas(step) or any(part.shape != (_D, 1) for part in step.state):
             return "The scheme has a mask or a part of its state without a formula for every size."
+        if is_averaged and step.initial[0] != step.beta0:
+            return "The prover needs the iterates under an average to start at beta_0."
         return cls(scheme, step, tuple(watched.get(old, old) for old in template.symbols), is_averaged)
 
 
@@ -105,16 +111,16 @@ class RunReader(TermReader):
             if hasattr(law, "p"):
                 p = translated(law.p, meanings)
                 found += [s.nonnegative(p, strict=True), s.at_most(p, ONE)]
-            if hasattr(law, "count"):
-                count = translated(law.count, meanings)
-                found += [
-                    s.at_most(ONE, count),
-                    *([s.at_most(count, translated(law.size, meanings))] * (type(law) is Subset)),
-                ]
+            if isinstance(law, Subset | Multinomial):
+                found.append(s.nonnegative(translated(law.count, meanings)))
+            if isinstance(law, Subset):
+                found.append(s.at_most(translated(law.count, meanings), translated(law.size, meanings)))
         for layer in layers(rule.scheme):
             if type(layer) is Momentum:
                 momentum = translated(layer.momentum, meanings)
                 found += [s.nonnegative(momentum), s.at_most(momentum, ONE, strict=True)]
+            elif type(layer) is FixedBatch or type(layer) is OnePass:
+                found.append(s.at_most(ONE, translated(layer.size, meanings)))
             elif type(layer) is WeightDecay:
                 found.append(s.nonnegative(translated(layer.decay, meanings)))
         sampling = innermost(rule.scheme)
@@ -127,8 +133,21 @@ class RunReader(TermReader):
         given = RunArguments.of(run)
         scheme, alpha = given.scheme if given.scheme.op == "scheme" else _DESCENT, given.alpha
         alpha = ONE if alpha.op in ("schedule", "steps") else alpha
-        self._demand_all([s.nonnegative(alpha, strict=True), *self.ranges(given.X, scheme)])
+        self._demand_all([s.nonnegative(alpha, strict=True)])
+        self._demand_settings(given.X, scheme)
+        rows, columns = self.read(given.X).shape
+        vectors = (given.beta0, columns), (self._mean_response(given), rows)
+        if any(self.read(vector).shape != (size, 1) for vector, size in vectors) or (given.sigma or ONE).shape:
+            raise ProofError("The data of a run do not fit its design.")
         return replace(given, scheme=scheme, alpha=alpha)
+
+    def _demand_settings(self, X: Term, scheme: Term) -> None:
+        self._demand_all(self.ranges(X, scheme))
+        for law in self.rule(scheme).step.masks.values():
+            if isinstance(law, Subset | Multinomial) and not self.is_whole(
+                translated(law.count, self._meanings(X, scheme))
+            ):
+                raise ProofError("The size of a batch is a whole number.")
 
     def _demand_all(self, comparisons: list[Term]) -> None:
         for comparison in comparisons:
@@ -162,9 +181,10 @@ class RunReader(TermReader):
             return self._rest(term.args[0], self.read(term.args[1]))[1]
         if term.op == "transfer":
             return self._transfer(term.args[0], self.read(term.args[1]), bool(term.data))
-        if term.args[1:] == (s.INFINITY,) and Term("stable", term.args[:1]) not in self.known:
+        start, ahead = self._split(*term.args) if len(term.args) > 1 else (ZERO, 0)
+        if start is s.INFINITY and Term("stable", term.args[:1]) not in self.known:
             raise ProofError("It is not known that the limit exists.")
-        if len(term.args) > 1 and self._split(*term.args)[1]:
+        if ahead:
             raise ProofError("Only the moments of a later step have a formula.")
         return self._random(term)
 
@@ -212,7 +232,8 @@ class RunReader(TermReader):
             self.demand_value(run)
         size = self.read(given.beta0).shape[0]
         # An average has the target of its iterates.
-        key = ("target", self.rule(given.scheme).step.key, replace(given, scheme=Term("steps", given.scheme.args)))
+        rule = self.rule(given.scheme)
+        key = ("target", rule.step.key, rule.symbols, replace(given, scheme=Term("steps", given.scheme.args)))
         if given.sigma is None and given.start_covariance is None:
             fixed = self.letter(key, Term("target", (run,), given.beta0.shape), shape=(size, sp.S.One))
             return fixed @ self.read(s.CONSTANT)
@@ -267,7 +288,7 @@ class RunReader(TermReader):
         """Return a formula of the rule at a step, with the atoms for the state and for y, and the masks."""
         scheme = at_step(given.scheme, step)
         traced, meanings = self.rule(scheme).step, self._meanings(given.X, scheme)
-        self._demand_all(self.ranges(given.X, scheme))
+        self._demand_settings(given.X, scheme)
         meanings[traced.alpha], columns, masks = at_step(given.alpha, step), [], set()
         for place, symbol in enumerate((*traced.state, traced.y, *traced.masks)):
             shape = tuple(whole_sum((1, translated(size, meanings))) for size in symbol.shape)
@@ -309,16 +330,16 @@ class RunReader(TermReader):
         value = self.averaged(value, masks) if mean else value
         is_random = state[0].shape[1] != 1
         noisy = is_random and given.sigma is not None
-        random = [*parts, *([] if given.sigma is None else [y])]
-        if any(sum(atom in random for atom, _ in network) > 1 for network, _ in value.form):
-            raise ProofError("The step is not affine in what is random.")
+        # A threshold is that of y = 0, so y must not multiply the state even where it is given.
+        if any(sum(atom in (*parts, y) for atom, _ in network) > 1 for network, _ in value.form):
+            raise ProofError("The step is not affine in the state and the response.")
         columns = dict(zip(parts, state, strict=False)) | ({y: self._response(given)} if noisy else {})
         value = (
             ShapedForm(_substituted(value.form, y, self.read(self._mean_response(given))), value.shape)
             if not noisy
             else value
         )
-        terms = []
+        terms: list[Summand] = []
         for network, weight in value.form:
             found = [atom for atom, _ in network if atom in columns]
             term = LaurentForm([(network, weight)])
@@ -334,6 +355,8 @@ class RunReader(TermReader):
     def _rest(self, run: Term, point: ShapedForm) -> tuple[list[ShapedForm], ShapedForm]:
         """Return the state with beta at a point and its other parts at rest in the mean, and beta's mean change."""
         given = self.steady(run)
+        if point.shape[0] != self.read(given.X).shape[1] or point.shape[1] not in (1, self.size(s.SAMPLES)):
+            raise ProofError("A step starts from a vector or a random vector with an entry for each column.")
         first, *others = self.rule(given.scheme).step.updated
         state = [point, *[point - point] * len(others)]
         for place, formula in enumerate(others, 1):

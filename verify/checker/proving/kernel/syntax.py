@@ -12,7 +12,7 @@
 | drift | run, point | | the mean change of beta in one step from this point, the rest of the state being at rest |
 | transfer | run, matrix | is it the adjoint? | E[C M C^T] or E[C^T M C], where a step multiplies the error by C |
 | mask | | its law and name | a mask of a step, until it is averaged over |
-| has_value | term | | that the term has a value |
+| has_value | term | | that the term has a value, or the run a target |
 | regular | run | | that its mean step has only one fixed point |
 | stable | run | | that the linear map on second moments has a spectral radius below 1 |
 """
@@ -22,6 +22,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from fractions import Fraction
 from functools import reduce
+from itertools import pairwise
 
 from verify.checker.language.domains import whole_variable
 from verify.checker.language.terms import ONE, ZERO, Operation, RunArguments, Term, number, subterms
@@ -77,7 +78,9 @@ def shifted(step: Term, by: int) -> Term:
 
 def product(*terms: Term) -> Term:
     """Return the product of matrices."""
-    factors = [matrix(term) for term in terms if term.op != "identity"] or [terms[0]]
+    # An identity that may not fit stays, so that reading the product checks its size.
+    fits = all(axes(left)[1] is axes(right)[0] for left, right in pairwise(terms))
+    factors = [matrix(term) for term in terms if term.op != "identity" or not fits] or [terms[0]]
     return reduce(lambda a, b: Term("@", (a, b), (a.shape[0], b.shape[1])), factors)
 
 
