@@ -231,6 +231,11 @@ def an_equation_divided_by_what_may_be_zero(c):
     return c.p == 1, Have(equation.term, known(equation), OBVIOUS, c.p.term)
 
 
+@forgery()
+def a_sign_from_a_root_that_has_no_value(c):
+    return x(c) >= 0, fact("square_root", x(c), part=2)
+
+
 # Terms that no claim could hold
 
 
@@ -323,7 +328,7 @@ def a_lemma_on_integers_at_a_fraction(c):
 @forgery()
 def a_lemma_on_masks_at_any_matrix(c):
     W = c.mask("W", "d")
-    return c.G @ c.G == c.G, cited(lambda c: W @ W == c.mask("W", "d"), OBVIOUS, [(W, c.G)])
+    return c.G == c.G @ c.G, cited(lambda c: c.mask("W", "d") == W @ W, OBVIOUS, [(W, c.G)])
 
 
 @forgery()

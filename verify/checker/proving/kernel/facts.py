@@ -166,7 +166,8 @@ def positive_power(a: Term, k: Term) -> Inference:
 @fact("s")
 def square_root(M: Term) -> Inference:
     root = s.applied("sqrt", M)
-    return [symmetric(M)], _all(nonnegative(root), equal(product(root, root), M), nonnegative(M))
+    premises = [symmetric(M), Term("has_value", (root,))]
+    return premises, _all(nonnegative(root), equal(product(root, root), M), nonnegative(M))
 
 
 @fact("s")
