@@ -75,6 +75,8 @@ NO_MEASUREMENTS = [
     *((name, COUNT + 1) for name in ("No", "index", "HouseId", "Serial No.", "Zeile", "x7")),
     *((name, replaced(ACCOUNTS, 1, ACCOUNTS[0])) for name in ("id", "index", "HouseId", "house_id", "Serial No.")),
     ("parcel", ACCOUNTS),
+    ("parcel of one town", 4_170_000_000 + ACCOUNTS % 300_000),
+    ("contact", np.array([212, 212, 415, 646])[COUNT % 4] * 10**7 + ACCOUNTS % 10**7),
     ("shuffled", RNG.permutation(N)),
     ("filtered", np.delete(np.arange(N + 3), [4, 9, 20])),
     ("passenger", COUNT + 892),
@@ -116,6 +118,24 @@ MEASUREMENTS = {
 @pytest.mark.parametrize("name", MEASUREMENTS)
 def test_years_and_measurements_stay(name):
     assert design({name: MEASUREMENTS[name], "a": A}).features == [name, "a"]
+
+
+@pytest.mark.parametrize("rows", [20, 60, 1000])
+@pytest.mark.parametrize(
+    ("name", "draw"),
+    [
+        ("x", lambda rng, n: rng.normal(5e9, 8e8, n)),
+        ("x", lambda rng, n: rng.lognormal(22, 0.3, n)),
+        ("x", lambda rng, n: 2e7 + rng.exponential(5e6, n)),
+        ("x", lambda rng, n: rng.normal(rng.choice([3e9, 6e9], n), 3e8)),
+        ("annual revenue", lambda rng, n: rng.uniform(1e9, 1e10, n)),
+    ],
+    ids=["bell", "skewed", "falling", "two groups", "even but named"],
+)
+def test_large_whole_measurements_stay_even_if_they_predict_nothing(name, draw, rows):
+    for rng in map(np.random.default_rng, range(5)):
+        a, y = rng.normal(size=(2, rows))
+        assert design({name: draw(rng, rows).round(), "a": a}, y).features == [name, "a"]
 
 
 def test_a_counter_stays_as_a_grid_or_in_a_bare_matrix():

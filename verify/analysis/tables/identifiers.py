@@ -26,6 +26,10 @@ _NUMBERED = re.compile(
 _QUANTITY = re.compile(
     r"(.* )?(years?|yr|jahr|age|months?|weeks?|days?|hours?|minutes?|seconds?|time|dose|temp|temperature)( .*)?"
 )
+_AMOUNT = re.compile(
+    r"(.* )?(revenues?|sales|turnover|umsatz|income|profits?|earnings|assets|debt|budget|costs?|prices?|amount|value"
+    r"|gross|cap|gdp|population|volume|size|bytes|views|total|count|usd|eur)( .*)?"
+)
 _UNIT = re.compile(r".+[(\[].+[)\]]")
 _DATE = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?")
 # Spreadsheet serial numbers, yyyymmdd, and seconds or milliseconds since 1970.
@@ -35,6 +39,7 @@ _FEWEST_ROWS = 6
 _MOSTLY_BY_ONE = 0.75
 _SHORT_CODE, _LONG_CODE = 1e3, 1e7
 _SIGNIFICANT = 3
+_ROWS_TO_SHOW_A_SHAPE = 100
 
 
 def unmeasured(columns: Sequence[Column], target: Floats) -> dict[str, str]:
@@ -78,7 +83,8 @@ def _kind(column: Column, entries: Floats, others: Sequence[Floats], target: Flo
     if column.is_index or _IDENTIFIER.fullmatch(words) or (is_named and are_labels):
         return IDENTIFIER
     # An order number is an identifier and a Reynolds number is not, which only their effect shows.
-    is_doubtful = (are_labels and _NUMBERED.fullmatch(words)) or (is_distinct and _are_long_codes(values))
+    are_codes = is_distinct and not _AMOUNT.fullmatch(words) and _are_long_codes(values) and _are_assigned(distinct)
+    is_doubtful = (are_labels and _NUMBERED.fullmatch(words)) or are_codes
     return IDENTIFIER if is_doubtful and not _predicts(entries, others, target) else None
 
 
@@ -104,6 +110,20 @@ def _are_long_codes(values: Floats) -> bool:
         return False
     lengths = np.log10(values).astype(int)
     return bool(np.bincount(lengths).max() >= 0.8 * len(values) and np.mean(values % 1000 == 0) < 0.5)
+
+
+def _are_assigned(distinct: Floats) -> bool:
+    """Whether rising numbers lie evenly or bunch under a few prefixes. Measurements thin out towards their ends."""
+    n, span = len(distinct), distinct[-1] - distinct[0]
+    if n * np.median(np.diff(distinct)) < 0.05 * np.ptp(np.quantile(distinct, [0.1, 0.9])):
+        return True
+    places = (distinct - distinct[0]) / span
+    # Even numbers span sqrt(12) standard deviations. Each allowance is passed by about one sample of them in 200.
+    has_tails = places.std() * np.sqrt(12) * (1 + 1.2 / np.sqrt(n)) < 1
+    is_uneven = np.abs(places - np.linspace(0, 1, n)).max() > 1.7 / np.sqrt(n)
+    # A few measurements may look even, but they seldom share their first digits or use every value of a digit.
+    is_block = span < 0.01 * distinct[0] or span > 0.7 * 10 ** np.ceil(np.log10(span))
+    return not (has_tails or is_uneven) and bool(n >= _ROWS_TO_SHOW_A_SHAPE or is_block)
 
 
 def _predicts(column: Floats, others: Sequence[Floats], target: Floats) -> bool:
