@@ -59,6 +59,12 @@ def outcomes(law):
             zip(fractions(law.probabilities), fractions(law.weights), strict=True)
         ):
             yield probability, weight * _counts([i], law.shape[0])
+    elif isinstance(law, model.UnitRows):
+        count, size = law.shape
+        for rows in itertools.product(range(size), repeat=count):
+            yield Fraction(1, size**count), np.array([_counts([row], size) for row in rows])
+    elif not isinstance(law, model.Multinomial | model.Subset):
+        raise NotImplementedError(f"The outcomes of {law} are not written out here.")
     else:
         places = range(law.size)
         with_replacement = isinstance(law, model.Multinomial)
@@ -79,19 +85,22 @@ def _counts(rows, n):
 def _draws(scheme, n, d, unused):
     """Yield (probability, masks, the rows that the epoch has not used yet)."""
     laws = scheme.masks(n, d)
+    batches = [(1, {}, unused)]
     if isinstance(law := laws.get("W"), model.Shuffle):
+        laws = {name: other for name, other in laws.items() if name != "W"}
         if not unused or (law.last == "drop" and len(unused) < law.count):
             unused = frozenset(range(n))
         length = min(law.count, len(unused))
         weight = Fraction(law.count, length) if law.last == "mean" else 1
-        for rows in itertools.combinations(sorted(unused), length):
-            yield Fraction(1, math.comb(len(unused), length)), {"W": weight * _counts(rows, n)}, unused - set(rows)
-        return
-    for joint in itertools.product(*map(outcomes, laws.values())):
+        batches = [
+            (Fraction(1, math.comb(len(unused), length)), {"W": weight * _counts(rows, n)}, unused - set(rows))
+            for rows in itertools.combinations(sorted(unused), length)
+        ]
+    for (probability, batch, still_unused), *joint in itertools.product(batches, *map(outcomes, laws.values())):
         yield (
-            math.prod(chance for chance, _ in joint),
-            dict(zip(laws, (draw for _, draw in joint), strict=True)),
-            unused,
+            probability * math.prod(chance for chance, _ in joint),
+            batch | dict(zip(laws, (draw for _, draw in joint), strict=True)),
+            still_unused,
         )
 
 
@@ -116,6 +125,12 @@ def _step(scheme, state, X, y, alpha, masks):
         gradient, momentum = beta - _step(scheme.scheme, [beta], X, y, 1, masks)[0], fractions(scheme.momentum)
         velocity = momentum * state[1] + gradient
         return [beta - alpha * (gradient + momentum * velocity if scheme.nesterov else velocity), velocity]
+    if isinstance(scheme, model.InputDropout):
+        X, y = (masks["Z"] @ X, masks["Z"] @ y) if "Z" in masks else (X, y)
+        others = {name: draw for name, draw in masks.items() if name not in ("Z", "inputs")}
+        return _step(scheme.scheme, state, X * masks["inputs"] / fractions(scheme.p), y, alpha, others)
+    if unknown := masks.keys() - {"M", "D", "W"}:
+        raise NotImplementedError(f"The step of {scheme}, with the masks {sorted(unknown)}, is not written out here.")
     stepping = X * masks.get("M", 1) * masks.get("D", 1)
     predicting = X if isinstance(scheme, model.SimplifiedDropout | model.SingleColumn) else stepping
     return [beta + alpha * (stepping.T * masks.get("W", 1)) @ (y - predicting @ beta)]

@@ -10,7 +10,7 @@ import sympy as sp
 import numeric
 import symbolic
 from symbolic import model as m
-from tests.enumeration import fractions
+from tests.enumeration import enumerate_moments, fractions
 
 X, Y, START, ALPHA = [[1, 0], [1, 1], [1, 2]], [1, 2, 2], [1, -2], F(1, 20)
 
@@ -70,6 +70,17 @@ def test_input_dropout_masks_each_row_of_a_batch_afresh(sampling, batches, p):
         moments = sum(chance * step @ moments @ step.T for chance, step in steps)
     problem = X, Y, m.InputDropout(sampling, p), ALPHA, START
     assert_all_routes_give(problem, 2, moments[:2, 2].tolist(), moments[:2, :2].tolist())
+
+
+@pytest.mark.parametrize("sampling", [m.FixedBatch(2, replace=True), m.ShuffledEpochs(1), m.Minibatch("1/3")], ids=repr)
+def test_the_enumeration_follows_the_mask_on_the_inputs(sampling):
+    problem = [[1], [2]], [1, 0], m.Momentum(m.InputDropout(sampling, "2/3"), "1/2"), ALPHA
+    assert enumerate_moments(*problem, 2, [1]).covariance == symbolic.moments(*problem, [1]).covariance(2)
+
+
+def test_the_enumeration_refuses_a_law_that_it_does_not_know():
+    with pytest.raises(NotImplementedError):
+        enumerate_moments(X, Y, m.OnePass(1), ALPHA, 1)
 
 
 def test_input_dropout_falls_on_the_fresh_rows_of_one_pass():
