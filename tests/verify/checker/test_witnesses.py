@@ -126,7 +126,9 @@ def test_rational_orthonormal_rows_stay_near_the_given_ones():
     ],
 )
 def test_a_witness_shows_the_formula_and_the_values_of_its_sides(statement, text):
-    assert str(witness_of(statement, {"p": 0.41})).startswith(f"At p = 1/2 it asserts {text}")
+    witness = witness_of(statement, {"p": 0.41})
+    assert str(witness).startswith(f"At p = 1/2 it asserts {text}")
+    assert repr(witness) == str(witness)
 
 
 def test_a_witness_is_plain_data_with_every_variable():

@@ -28,7 +28,7 @@ _MOST_PARTS = 6
 _SMALL_ARRAY = 144
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Witness:
     """The statement asserts `lhs relation rhs` on `values`, and that is false. Fractions are strings."""
 
@@ -59,7 +59,7 @@ class Witness:
         more = {"formula": self.formula and self.formula.text, "parts": list(map(asdict, self.parts))}
         return {**self.values, "violation": {**violation, **more, "omitted": list(self.omitted)}}
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         start = f"At {listed(self.essential)} it asserts" if self.essential else "It asserts"
         if self.relation in COMPARATORS and self.parts:
             return f"{start} {self.parts[0]} ({self.formula})."
