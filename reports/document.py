@@ -171,6 +171,8 @@ class Section:
     new_page: bool = False
     is_appendix: bool = False
     """Whether it has a letter in place of a number."""
+    floats: bool = False
+    """Whether the figures and long tables in it move to the top or foot of a page, so that text fills the gaps."""
 
 
 Block = Paragraph | Formula | Steps | LabelledLines | ProofLines | Bullets | Listing | Table | Figure | Section

@@ -27,6 +27,8 @@ class NumberedBlock:
     """A section's link target, unique and safe in both formats."""
     file: str = ""
     """A figure's path, relative to the report."""
+    floats: bool = False
+    """Whether it lies in a section whose figures and long tables float."""
 
 
 class Outline:
@@ -40,7 +42,7 @@ class Outline:
         self._names: set[tuple[type, str]] = set()
         self.entries = list(self._walk(document.blocks, ()))
 
-    def _walk(self, blocks: Sequence[Block], path: tuple[str, ...]) -> Iterator[NumberedBlock]:
+    def _walk(self, blocks: Sequence[Block], path: tuple[str, ...], floats: bool = False) -> Iterator[NumberedBlock]:
         numbers, letters = map(str, count(1)), iter(ascii_uppercase)
         for block in blocks:
             if isinstance(block, Section):
@@ -49,11 +51,13 @@ class Outline:
                 self.anchors.setdefault(block.anchor, anchor)
                 number = ".".join(here) if len(here) <= NUMBERED_LEVELS else ""
                 yield NumberedBlock(block, number, len(here), anchor)
-                yield from self._walk(block.blocks, here)
+                yield from self._walk(block.blocks, here, floats or block.floats)
             elif isinstance(block, Figure):
-                yield NumberedBlock(block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg")
+                yield NumberedBlock(
+                    block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg", floats=floats
+                )
             elif isinstance(block, Table) and block.caption:
-                yield NumberedBlock(block, self._next(Table))
+                yield NumberedBlock(block, self._next(Table), floats=floats)
             else:
                 yield NumberedBlock(block)
 

@@ -65,7 +65,12 @@ class _Encoder:
         return self.pictures.setdefault(svg, len(self.pictures))
 
     def block(self, entry: NumberedBlock) -> _Json:
-        return {"kind": type(entry.block).__name__, "number": entry.number, **self._fields(entry)}
+        return {
+            "kind": type(entry.block).__name__,
+            "number": entry.number,
+            "floats": entry.floats,
+            **self._fields(entry),
+        }
 
     def _fields(self, entry: NumberedBlock) -> _Json:
         match block := entry.block:

@@ -60,7 +60,7 @@
     strong(breakable(span.text))
   } else if span.kind == "Badge" {
     let colour = tones.at(span.tone)
-    let words = text(fill: colour, weight: "semibold", span.text)
+    let words = text(fill: colour, weight: "semibold", span.text.replace(" ", "\u{a0}"))
     box(fill: colour.lighten(89%), radius: 2pt, inset: (x: 3pt), outset: (top: 1.8pt, bottom: 2.4pt), words)
   } else if span.kind == "Reference" and span.anchor != "" {
     link(label(span.anchor), text(fill: ink, breakable(span.text)))
@@ -235,16 +235,16 @@
   block(width: 100%, breakable: not is-whole, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), body)
 }
 
-// A float goes neither above the title nor, as `section` sees to, into the next chapter.
-#let floating(body) = context place(if here().page() == 1 { bottom } else { auto }, float: true, body)
+// `section` sees to it that no float passes into the next chapter.
+#let floating(body) = place(auto, float: true, body)
 
-// A figure floats, so that it leaves no gap, unless it belongs right under a heading.
-#let illustration(entry, floats) = {
+// A tall figure always floats, since it would leave half a page empty.
+#let illustration(entry) = context {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
     align(center, block(below: 0.6em, image(pictures.at(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
-  if floats { floating(body) } else { body }
+  if entry.floats or measure(body).height > 340pt { floating(body) } else { place.flush() + body }
 }
 
 #let section(entry) = {
@@ -270,7 +270,6 @@
 })
 
 #for (i, entry) in report.blocks.enumerate() {
-  let floats = i > 0 and report.blocks.at(i - 1).kind != "Section"
   if entry.kind == "Section" {
     section(entry)
   } else if entry.kind == "Paragraph" {
@@ -290,10 +289,9 @@
     set par(justify: false)
     block(width: 100%, fill: luma(247), inset: 7pt, radius: 2pt, raw(entry.code, lang: entry.language, block: true))
   } else if entry.kind == "Table" {
-    // A long table with a caption floats too, and so stays whole.
-    let is-long = entry.number != "" and 8 < entry.rows.len() and entry.rows.len() < 30
-    if floats and is-long { floating(tabulate(entry)) } else { tabulate(entry) }
+    let is-long = 8 < entry.rows.len() and entry.rows.len() < 30
+    if entry.floats and is-long { floating(tabulate(entry)) } else { tabulate(entry) }
   } else {
-    illustration(entry, floats)
+    illustration(entry)
   }
 }

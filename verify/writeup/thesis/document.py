@@ -65,6 +65,7 @@ def thesis_document(parts: ThesisParts, budget: Budget, seed: int) -> Document:
     in_front = {theorem.id for theorem in leading}
     in_paper = in_front.union(*(theorem.lemmas for theorem in leading))
     audited = [*parts.claims["thesis"], *parts.claims["remarks"]]
+    chapters = [theorems.section(theorem, by_id, list(parts.constants.values())) for theorem in leading]
     blocks: list[Block] = [
         *front_page(by_id, [claim for claim in audited if claim.id not in in_front], parts.warm_up, parts.failures),
         Section(
@@ -72,9 +73,7 @@ def thesis_document(parts: ThesisParts, budget: Budget, seed: int) -> Document:
             [*NOTATION, Paragraph(prose(_READING)), verdict_meanings(parts.all_claims)],
             new_page=True,
         ),
-        *(theorems.section(theorem, by_id, list(parts.constants.values())) for theorem in leading),
-        parts.warm_up.section,
-        parts.routes.section,
+        *(replace(chapter, floats=True) for chapter in (*chapters, parts.warm_up.section, parts.routes.section)),
     ]
 
     def brief(group: str, source: str) -> list[Block]:

@@ -85,7 +85,7 @@ def _introduction(digits: LabelledImages, setting: TrainingSettings, keep: float
     blocks = [
         reports.Paragraph((reports.Strong("RegressionData. "), f"We use {digits.origin}: {sizes}.{caveat}")),
         paragraph(
-            f"**TrainingSettings.** A {pixels}-{setting.hidden}-{CLASSES} sigmoid network with the quadratic cost "
+            f"**Setting.** A {pixels}-{setting.hidden}-{CLASSES} sigmoid network with the quadratic cost "
             f"starts from $N(0, 1)$ weights and trains for {setting.epochs} epochs, with batches of "
             f"{setting.batch_size} and the step {number(setting.rate)} on their mean gradient. The thesis builds on "
             "Nielsen's code and gives only the number of epochs, so the defaults are those of Nielsen's book. Dropout "
