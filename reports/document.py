@@ -172,7 +172,7 @@ class Section:
     is_appendix: bool = False
     """Whether it has a letter in place of a number."""
     floats: bool = False
-    """Whether the figures and long tables in it move to the top or foot of a page, so that text fills the gaps."""
+    """Whether the figures in it move to the top or foot of a page, so that text fills the gaps."""
 
 
 Block = Paragraph | Formula | Steps | LabelledLines | ProofLines | Bullets | Listing | Table | Figure | Section

@@ -28,7 +28,7 @@ class NumberedBlock:
     file: str = ""
     """A figure's path, relative to the report."""
     floats: bool = False
-    """Whether it lies in a section whose figures and long tables float."""
+    """Whether it is a figure in a section whose figures float."""
 
 
 class Outline:
@@ -57,7 +57,7 @@ class Outline:
                     block, self._next(Figure), file=f"{FIGURES}/{self._unique(Figure, block.name)}.svg", floats=floats
                 )
             elif isinstance(block, Table) and block.caption:
-                yield NumberedBlock(block, self._next(Table), floats=floats)
+                yield NumberedBlock(block, self._next(Table))
             else:
                 yield NumberedBlock(block)
 

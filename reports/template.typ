@@ -197,22 +197,23 @@
   let inset = if entry.shaded { 8pt } else { 0pt }
   let room = line-width - 2 * inset - label-width - 9pt
   // A label is set in the line that it starts, so that both share a baseline.
-  let body = for (label, (_, words)) in labels.zip(entry.lines) {
+  let body = for (i, (label, (_, words))) in labels.zip(entry.lines).enumerate() {
     let start = box(width: label-width + 9pt, label)
-    block(breakable: false, spacing: 0.85em, par(hanging-indent: label-width + 9pt, start + inline(words, room: room, longest: 260pt)))
+    let line = par(hanging-indent: label-width + 9pt, start + inline(words, room: room, longest: 260pt))
+    block(breakable: false, sticky: i < calc.min(2, labels.len() - 1), spacing: 0.85em, line)
   }
   let fill = if entry.shaded { rgb("#f2f5f9") }
-  let is-short = measure(block(width: line-width - 2 * inset, body)).height < 110pt
-  block(width: 100%, fill: fill, inset: inset, radius: 2pt, breakable: not (entry.shaded and is-short), body)
+  let is-short = measure(block(width: line-width - 2 * inset, body)).height < if entry.shaded { 150pt } else { 80pt }
+  block(width: 100%, fill: fill, inset: inset, radius: 2pt, breakable: not is-short, body)
 }
 
-#let proof-line(line) = context {
+#let proof-line(line, opens) = context {
   let indent = 12pt * calc.min(line.depth, 6)
   let room = line-width - 9pt - indent
   let formula = if line.formula != none { inline((line.formula,), room: room - 18pt) }
   let words = inline(line.text, room: room)
   let is-one-line = formula == none or measure(words + [ ] + formula).width <= room
-  block(width: 100%, breakable: line.terms.len() > 8, spacing: 0.85em, inset: (left: indent), {
+  block(width: 100%, breakable: line.terms.len() > 8, sticky: opens, spacing: 0.85em, inset: (left: indent), {
     if is-one-line { par(words + if formula != none { [ ] + formula }) } else {
       block(below: 0.7em, par(words))
       pad(left: 18pt, par(formula))
@@ -230,21 +231,21 @@
 #let proof(entry) = context {
   set text(size: 10pt)
   set par(justify: false)
-  let body = entry.lines.map(proof-line).join()
+  // A line that opens a deeper level stays with the next.
+  let body = for (i, line) in entry.lines.enumerate() {
+    proof-line(line, entry.lines.at(i + 1, default: line).depth > line.depth)
+  }
   let is-whole = entry.whole and measure(block(width: line-width - 9pt, body)).height < tallest-whole
   block(width: 100%, breakable: not is-whole, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), body)
 }
 
-// `section` sees to it that no float passes into the next chapter.
-#let floating(body) = place(auto, float: true, body)
-
-// A tall figure always floats, since it would leave half a page empty.
+// A tall figure always floats, since it would leave half a page empty. None floats into the next chapter.
 #let illustration(entry) = context {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
     align(center, block(below: 0.6em, image(pictures.at(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
-  if entry.floats or measure(body).height > 340pt { floating(body) } else { place.flush() + body }
+  if entry.floats or measure(body).height > 340pt { place(auto, float: true, body) } else { place.flush() + body }
 }
 
 #let section(entry) = {
@@ -289,8 +290,7 @@
     set par(justify: false)
     block(width: 100%, fill: luma(247), inset: 7pt, radius: 2pt, raw(entry.code, lang: entry.language, block: true))
   } else if entry.kind == "Table" {
-    let is-long = 8 < entry.rows.len() and entry.rows.len() < 30
-    if entry.floats and is-long { floating(tabulate(entry)) } else { tabulate(entry) }
+    tabulate(entry)
   } else {
     illustration(entry)
   }

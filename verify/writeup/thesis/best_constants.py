@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from reports import Math, Paragraph, Strong, Text, joined, prose
+from reports import Math, Paragraph, Strong, Text, joined, number_latex, prose
 from verify.checker.language.claim import Claim
 from verify.checker.language.context import Context
 from verify.checker.language.values import Relation
@@ -112,9 +112,19 @@ def sharpened(name: str, seed: int) -> SharpenedConstant:
     """Return the bracket on one of CONSTANTS."""
     free = CONSTANTS[name]
     best = sharpen(free.claim, free.low, free.high, seed=seed)
-    ends = {"proved": best.proved, "supported": best.supported, "refuted": best.refuted}
-    found: list[Text] = [(f"{word} at ", Math(f"c = {value}")) for word, value in ends.items() if value is not None]
-    witness = (", by ", instance_text(best.witness.essential)) if best.witness else ()
-    outcome = ("The statement is ", joined(found, last=" and "), witness, ".") if found else "No value was decided."
+    findings: list[Text] = [("It is proved at ", Math(f"c = {best.proved}"), ".")] if best.proved is not None else []
+    if best.refuted is not None and best.witness:
+        findings.append(
+            ("It is refuted at ", _with_decimal(best.refuted), " by ", instance_text(best.witness.essential), ".")
+        )
+    if best.supported is not None and best.supported != best.proved:
+        findings.append(
+            ("The search found no counterexample at ", _with_decimal(best.supported), ", which is no proof.")
+        )
+    outcome = joined(findings, " ") or "No value was decided."
     opening = prose(f" {free.wording} The thesis has $c = {free.printed}$. ")
     return SharpenedConstant(free.claim_id, Paragraph((Strong("The best constant."), opening, outcome)), best.as_json())
+
+
+def _with_decimal(constant: Fraction) -> Math:
+    return Math(f"c = {constant}" + (rf" \approx {number_latex(constant, 4)}" if constant.denominator > 1 else ""))

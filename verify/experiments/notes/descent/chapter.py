@@ -10,7 +10,8 @@ import sympy as sp
 import reports
 from reports import number
 from symbolic.model import InputError, Numbers, whole_number
-from verify.experiments.findings import ChapterPart, ExperimentChapter, assemble
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter
 from verify.experiments.parameters import count, listed, positive_float, seeds
 
 from . import convexity, examples, regression

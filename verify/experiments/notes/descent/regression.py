@@ -123,7 +123,8 @@ def stochastic(
     judged = agreement(
         [(f"batches with a {name} step", verdict) for name, one in compared.items() for verdict in one.verdicts]
     )
-    figure = reports.Figure("descent-stochastic", panels, f"Lines are exact, and marks are means of {runs:,} runs.")
+    caption = f"The mean squared error of descent on batches. Lines are exact, and marks are means of {runs:,} runs."
+    figure = reports.Figure("descent-stochastic", panels, caption)
     results = {"k": k, "full": descent, **compared, **judged.results}
     section = reports.Section("Stochastic descent with a schedule", [text, figure, *judged.blocks])
     return ChapterPart([section], {"stochastic": results}, [finding], judged.failures)

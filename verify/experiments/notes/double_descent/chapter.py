@@ -10,7 +10,8 @@ import reports
 from reports import Label, Line, Panel, Points, number
 from symbolic.model import Floats
 from verify.agreement import judge_values
-from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, paragraph
 from verify.experiments.parameters import count, positive_float, seeds
 from verify.experiments.simulated import FALSE_ALARM, agreement
 
@@ -115,7 +116,9 @@ def _figure(n: int, sigma: float, exact: Risk, simulated: Risk, trials: int) -> 
         Panel("Its parts", size, "", split, log_y=True, y_limits=(min(sigma**2, 0.1) / 3, top)),
     ]
     return reports.Figure(
-        "double-descent", panels, f"Lines are exact, and marks are estimates from {trials:,} data sets."
+        "double-descent",
+        panels,
+        f"The risk and its parts. Lines are exact, and marks are estimates from {trials:,} data sets.",
     )
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from concurrent.futures import Executor
 
 from symbolic.model import whole_number
-from verify.experiments.findings import ExperimentChapter, assemble
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ExperimentChapter
 from verify.experiments.parameters import count
 
 from .minimum_norm import interpolant

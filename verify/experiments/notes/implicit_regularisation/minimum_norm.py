@@ -116,7 +116,8 @@ def _figure(curves: dict[str, ErrorCurve], runs: int) -> reports.Figure:
     error = Label(r"$\mathbb{E}\|\beta_k - X^+ y\|^2$")
     panel = reports.Panel("", Label("step $k$"), error, layers, log_y=True, y_limits=(_SMALLEST_SHOWN, top))
     caption = (
-        f"Lines are exact, and marks are means of {runs:,} runs. Late in the descent the mean square is carried by "
-        "rare slow runs, so a sample mean tends to fall below it."
+        "The mean squared distance from the interpolant of least norm. Lines are exact, and marks are means of "
+        f"{runs:,} runs. Late in the descent the mean square is carried by rare slow runs, so a sample mean tends to "
+        "fall below it."
     )
     return reports.Figure("implicit-regularisation", [panel], caption)

@@ -10,7 +10,8 @@ import numpy as np
 import reports
 from reports import number, number_latex, percent
 from symbolic.model import InputError, whole_number
-from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, paragraph
 from verify.experiments.parameters import count, listed, positive_float
 from verify.experiments.simulated import FALSE_ALARM, agreement
 

@@ -14,7 +14,8 @@ import reports
 from numeric.parallel import ordered_map
 from reports import number, percent
 from symbolic.model import InputError, whole_number
-from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, paragraph
 from verify.experiments.parameters import count, positive_float
 
 from .data import CLASSES, LabelledImages, load
@@ -83,7 +84,7 @@ def _introduction(digits: LabelledImages, setting: TrainingSettings, keep: float
     )
     sizes = f"{len(digits.train):,} images for training and {len(digits.test):,} for testing"
     blocks = [
-        reports.Paragraph((reports.Strong("RegressionData. "), f"We use {digits.origin}: {sizes}.{caveat}")),
+        reports.Paragraph((reports.Strong("Data. "), f"We use {digits.origin}: {sizes}.{caveat}")),
         paragraph(
             f"**Setting.** A {pixels}-{setting.hidden}-{CLASSES} sigmoid network with the quadratic cost "
             f"starts from $N(0, 1)$ weights and trains for {setting.epochs} epochs, with batches of "

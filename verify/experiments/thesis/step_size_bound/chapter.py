@@ -13,7 +13,8 @@ from reports import Label, Line, Panel, ReferenceLine, number
 from symbolic.model import Floats, InputError, Minibatch, Numbers
 from verify.claims import notation
 from verify.claims.conditions import allowed_steps, along_steps
-from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, assemble, paragraph
+from verify.experiments.assembling import assemble
+from verify.experiments.findings import ChapterPart, ExperimentChapter, Finding, paragraph
 from verify.experiments.parameters import count, listed, positive_float
 
 MAX_POINTS = 10_000
