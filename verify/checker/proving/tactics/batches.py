@@ -20,6 +20,7 @@ def by_batch_size(scope: Scope, terms: list[Term], attempt: Callable[[Scope], Ar
     count, size = batch
     split = fact("excluded_middle", s.at_most(count, size, strict=True))
     partial, full = (scope.inner(scope.context.assuming(case)) for case in conclusion(split).args)
+    scope.effort.needed.add(partial.use(fact("next_integer", count, size)).proposition)
     several = partial.show(s.at_most(ONE, size, strict=True))
     orders = [full.prove(s.at_most(*sides)) for sides in ((count, size), (size, count))]
     if several is None or not all(orders):

@@ -10,6 +10,7 @@ from typing import TypeVar
 from symbolic.algebra.normal_form.networks import DELTA, Atom, Network, labels_of
 from symbolic.algebra.normal_form.scalars import Laurent
 from symbolic.algebra.normal_form.vectors import jacobian
+from symbolic.model import is_built_in
 from verify.checker.language.terms import MOMENTS, ONE, RunArguments, Term, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.facts import ANY
@@ -117,16 +118,30 @@ def set_up(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
     runs = scope.effort.runs
     for u, v in _source_pairs(runs):
         apply(scope, fact("sources", u, v))
+    for strict in (one for one in hypotheses if one.op == "<" and all(map(scope.context.is_whole, one.args))):
+        scope.effort.needed.add(scope.use(fact("next_integer", *strict.args)).proposition)
     equations = [one for one in hypotheses if one.op == "=="]
     on_runs = [one for one in equations if any(term.op in MOMENTS for term in subterms([one]))]
     for equation in (one for one in equations if one not in on_runs):
         _apply_hypothesis(scope, equation)
     for place, run in enumerate(runs):
         with suppress(ProofError):
+            _show_target(scope, run)
             if not any(_share_target(scope, run, other) for other in runs[:place]):
                 _describe(scope, run, is_first=not place)
     for equation in on_runs:
         _apply_hypothesis(scope, equation)
+
+
+def _show_target(scope: Scope, run: Term) -> None:
+    """Show that a user's rule converges, where nothing else says that it has a target."""
+    is_own = not is_built_in(scope.context.rule(RunArguments.of(run).scheme).scheme)
+    if (
+        is_own
+        and Term("has_value", (run,)) not in scope.context.known
+        and (known := scope.show(Term("stable", (run,))))
+    ):
+        scope.effort.needed.add(known.proposition)
 
 
 def _apply_hypothesis(scope: Scope, equation: Term) -> None:

@@ -25,17 +25,9 @@ def potential(scope: Scope, gap: Term, rate: Term, first: int) -> Term | None:
     """Return P for which P >= 0, gap >= P at the first step, and gap - P shrinks by no more than the rate."""
     time = scope.context.time
     runs = [term for term in subterms([gap]) if term.op == "run" and _is_followed(scope, gap, term)]
-    if time is None or len(runs) != 1:
+    if time is None or len(runs) > 1:
         return None
-    forms = list(_forms(scope, runs[0], time))
-    scales = list(dict.fromkeys(_scales(scope, scope.number(gap), runs[0])))
-    alpha = scope.number(_step_size(runs[0], time))
-    basis = list(dict.fromkeys(
-        (form, scope.letters.lowest(scale * power))
-        for form, order in forms
-        for scale, own in scales
-        if (power := _power(scope, alpha, order - own)) is not None
-    ))  # fmt: skip
+    basis = list(_quadratic(scope, gap, runs[0], time) if runs else _geometric(scope, gap, time))
     if not basis or len(basis) > MOST_WEIGHTS:
         return None
 
@@ -63,6 +55,30 @@ def potential(scope: Scope, gap: Term, rate: Term, first: int) -> Term | None:
     return None
 
 
+def _quadratic(scope: Scope, gap: Term, run: Term, time: Term) -> list[tuple[Term, Laurent]]:
+    """Return the forms in a run's state, each with the scales that it may have in a potential."""
+    scales = list(dict.fromkeys(_scales(scope, scope.number(gap), run)))
+    alpha = scope.number(_step_size(run, time))
+    basis = (
+        (form, scope.letters.lowest(scale * power))
+        for form, order in _forms(scope, run, time, max([1, *(order for _, order in scales)]))
+        for scale, own in scales
+        if (power := _power(scope, alpha, order - own)) is not None
+    )
+    return list(dict.fromkeys(basis))
+
+
+def _geometric(scope: Scope, gap: Term, time: Term) -> Iterator[tuple[Term, Laurent]]:
+    """Yield the terms by which a sum of numbers grows, of which its tail may be a multiple."""
+    change = scope.number(replaced(gap, {time: s.shifted(time, 1)})) - scope.number(gap)
+    for monomial, _ in change:
+        if moving := tuple(pair for pair in monomial if scope.moves(pair[0])):
+            yield (
+                scope.spell.monomial(moving),
+                Laurent([(tuple(one for one in monomial if one not in moving), fmpq(1))]),
+            )
+
+
 def _is_followed(scope: Scope, gap: Term, run: Term) -> bool:
     """Return whether the gap speaks of the steps of a run, and not of its target alone."""
     return any(
@@ -79,8 +95,8 @@ def _power(scope: Scope, alpha: Laurent, exponent: int) -> Laurent | None:
     return alpha**exponent if exponent >= 0 else scope.context.reciprocal(alpha) ** -exponent if alpha else None
 
 
-def _forms(scope: Scope, run: Term, time: Term) -> Iterator[tuple[Term, int]]:
-    """Yield E[u^T v] and E[u^T G v] for the parts of the state, each with the power of the step size that suits it."""
+def _forms(scope: Scope, run: Term, time: Term, degree: int) -> Iterator[tuple[Term, int]]:
+    """Yield E[u^T G^j v] up to a degree, for the parts of the state, each with the power of the step size that suits it."""
     given = RunArguments.of(run)
     rule = scope.context.rule(given.scheme)
     has_velocity = any(type(layer) is Momentum for layer in layers(rule.scheme)) or any(
@@ -89,8 +105,8 @@ def _forms(scope: Scope, run: Term, time: Term) -> Iterator[tuple[Term, int]]:
     for i, j in combinations_with_replacement(range(len(rule.step.state)), 2):
         moment = moment_of(s.random_vector(i, run, time), s.random_vector(j, run, time))
         order = has_velocity * ((i > 0) + (j > 0))
-        yield s.scalar("trace", moment), order
-        yield s.scalar("trace", s.product(s.transposed(given.X), given.X, moment)), order + 1
+        for power in range(degree + 1):
+            yield s.scalar("trace", s.product(*[s.transposed(given.X), given.X] * power, moment)), order + power
 
 
 def _scales(scope: Scope, gap: Laurent, run: Term) -> Iterator[tuple[Laurent, int]]:

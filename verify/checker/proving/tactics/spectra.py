@@ -25,7 +25,7 @@ def semidefinite(scope: Scope, goal: Term) -> Argument | None:
     gap = scope.gap(goal)
     strict = gap.sign == ">"
     low, high = goal.args
-    matrix = high if low.op == "zero" else s.subtract(high, low)
+    matrix = high if not scope.read(low).form else s.subtract(high, low)
     if not strict and (plain := by_structure(scope, matrix)):
         return plain
     if not scope.context.kind(scope.read(matrix)):

@@ -56,6 +56,13 @@ def _about_runs(terms: list[Term]) -> bool:
     )
 
 
+def _line(value: ShapedForm, network: Network) -> tuple[Laurent, Laurent] | None:
+    """Return a and b if a form is a I + b M, for the matrix M of this network."""
+    [identity], terms = unit(value.size).form.terms, value.form.terms
+    is_line = network in terms and terms.keys() <= {network, identity}
+    return (terms.get(identity, Laurent()), terms[network]) if is_line else None
+
+
 class Stock:
     """Numbers whose signs are known, among the unknowns of some goals and those that these lead to."""
 
@@ -141,6 +148,7 @@ class Stock:
             if not done:
                 self._of_equations()
                 self._of_own_vectors()
+                self._of_next_state()
             done.update(fresh)
             self._at_eigenvalues(sorted(done))
         for unknown in set(self.unknowns()) - done:
@@ -240,13 +248,15 @@ class Stock:
         yield from (
             Semidefinite.by(fact("spectrum", matrix, part=part)) for part in _SPECTRAL[term.op][: 1 if plain else 2]
         )
-        if plain and term.op != "min_eigenvalue":
-            if self._is_trace_useful():
-                yield Semidefinite.by(fact("below_trace", matrix, premises=(plain.reason,)))
-            if isinstance(plain.reason, Fact) and plain.reason.name == "square":
-                yield Semidefinite.by(fact("norm_of_gram", *plain.reason.arguments, part=3))
-        if plain:
-            yield from self._products(plain)
+        if not plain:
+            return
+        is_greatest = term.op != "min_eigenvalue"
+        has_known_trace = not any(map(self.scope.network, self.scope.number(s.scalar("trace", matrix)).unknowns))
+        if has_known_trace or (is_greatest and self._is_trace_useful()):
+            yield Semidefinite.by(fact("below_trace", matrix, premises=(plain.reason,)))
+        if is_greatest and isinstance(plain.reason, Fact) and plain.reason.name == "square":
+            yield Semidefinite.by(fact("norm_of_gram", *plain.reason.arguments, part=3))
+        yield from self._products(plain)
 
     def _is_trace_useful(self) -> bool:
         """Return whether a trace occurs, or may link the eigenvalues of matrices of two sizes."""
@@ -276,14 +286,7 @@ class Stock:
 
     def _line(self, core: Semidefinite, network: Network) -> tuple[Laurent, Laurent] | None:
         """Return a and b if a core is a I + b M, for the matrix M of this network."""
-        value = self.scope.gap(s.nonnegative(core.matrix)).value
-        [identity] = unit(value.size).form.terms
-        terms = value.form.terms
-        return (
-            (terms.get(identity, Laurent()), terms[network])
-            if network in terms and terms.keys() <= {network, identity}
-            else None
-        )
+        return _line(self.scope.gap(s.nonnegative(core.matrix)).value, network)
 
     def _at_eigenvalues(self, unknowns: list[int]) -> None:
         for term in filter(None, map(self.scope.meaning, unknowns)):
@@ -417,6 +420,19 @@ class Stock:
                         ):
                             self.add(core.between(vector).trace())
 
+    def _of_next_state(self) -> None:
+        """Add the squares of the parts of a state, such as a velocity, one step on."""
+        time, scope = self.scope.context.time, self.scope
+        letters = {term for unknown in self._own for term in scope.terms_of(unknown)}
+        for part in sorted((term for term in letters if term.op == "random" and term.args[1:] == (time,)), key=repr):
+            if isinstance(part.data, int) and part.data and time is not None:
+                later = s.random_vector(part.data, part.args[0], s.shifted(time, 1))
+                moment = Semidefinite.by(fact("second_moment", later))
+                self.add(moment.trace())
+                for core in (core for core in self._cores if core.matrix.shape == moment.matrix.shape):
+                    if not (isinstance(core.reason, Fact) and core.reason.name == "commuting_product"):
+                        self.add(core.times(moment, "trace_of_product").reason)
+
     def _cross(self, unknowns: set[int]) -> None:
         longest = max((len(word) for word in self._words.values()), default=0)
         seen = set()
@@ -454,9 +470,20 @@ class Stock:
         rates = list(dict.fromkeys([*(term.args[0] for term in powers), *norms]))
         guesses = [s.at_most(norm, rate) for norm in norms for rate in (*rates, ONE) if norm is not rate]
         guesses += [s.at_most(one, other) for one in powers for other in (*powers, ONE) if one is not other]
+        least = [term for _, term in terms if term.op == "min_eigenvalue"]
+        steps = [term for _, term in terms if term.op == "norm" and self._is_rate(term)] * (not powers)
+        guesses += [guess for norm in steps for one in least if (guess := self._at_least_eigenvalue(norm, one))]
         for guess in guesses:
             if ("guess", guess) not in self.scope.marks:
                 self.add(None, guess)
+
+    def _at_least_eigenvalue(self, norm: Term, least: Term) -> Term | None:
+        """Return the guess that the norm of a I + b M is at most a + b times the least eigenvalue of M."""
+        matrix, value = self.scope.read(least.args[0]), self.scope.read(norm.args[0])
+        if len(matrix.form.terms) != 1 or matrix.shape != value.shape or not self._is_plain(matrix):
+            return None
+        line = _line(value, min(matrix.form.terms))
+        return line and s.at_most(norm, self.scope.spell.number(line[0] + line[1] * self.scope.number(least)))
 
     def _is_rate(self, norm: Term) -> bool:
         value = self.scope.read(norm.args[0])

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from symbolic.algebra.normal_form.scalars import Laurent
-from verify.checker.language.terms import COMPARATORS, MOMENTS, ZERO, Term, subterms
+from verify.checker.language.terms import COMPARATORS, MOMENTS, ZERO, Term, replaced, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.letters import SCALAR
 from verify.checker.proving.kernel.proofs import Argument, Cases, Certificate, Each, Known, ProofError
@@ -20,6 +20,7 @@ from .induction import by_induction, has_moving_norms, is_about_steps, through_a
 from .scope import Scope, conclusion, fact, restated, sum_of
 
 DEEPEST = 12
+LONGEST = 400
 Tactic = Callable[[Scope, Term], Argument | None]
 
 
@@ -89,6 +90,9 @@ def _prove(scope: Scope, goal: Term) -> Argument | None:
     gap = scope.gap(goal)
     if not gap.value.form and gap.sign in ("==", ">="):
         return Certificate()
+    scope.effort.work.spend(size := sum(map(len, gap.value.form.terms.values())))
+    if size > LONGEST:
+        raise ProofError(f"A statement has more than {LONGEST:,} terms when it is multiplied out.")
     return _first(scope, goal, list(_tactics(scope, goal)))
 
 
@@ -102,7 +106,8 @@ def _first(scope: Scope, goal: Term, tactics: list[Tactic]) -> Argument | None:
 
 
 def _may_induct(scope: Scope, goal: Term) -> bool:
-    return "induction" not in scope.marks and is_about_steps(scope, goal)
+    has_no_step = any(term.op == "expected_norm" for term in subterms([goal]))
+    return "induction" not in scope.marks and is_about_steps(scope, goal) and not has_no_step
 
 
 def _tactics(scope: Scope, goal: Term) -> Iterator[Tactic]:
@@ -188,7 +193,13 @@ def _squared(scope: Scope, goal: Term) -> Argument | None:
         term.op in ("sqrt", "expected_norm") or (term.op == "norm" and len(term.args[0].shape) == 1) for term in roots
     ):
         return None
-    squares = [_square(side) for side in (low, high)]
+    # The square of an expected norm is at most the trace of the second moment.
+    larger = {
+        s.power(term, 2): conclusion(fact("expected_norm", *term.args, part=1)).args[1]
+        for term in subterms([low])
+        if term.op == "expected_norm"
+    }
+    squares = [replaced(_square(low), larger), _square(high)]
     if (sign := scope.prove(s.nonnegative(high), "induction", "squares")) and (
         proof := scope.prove(s.at_most(*squares), "squares")
     ):
