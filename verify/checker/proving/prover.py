@@ -22,7 +22,7 @@ from .proof import Proof
 from .pruning import pruned
 from .tactics import strategy
 from .tactics.batches import by_batch_size
-from .tactics.equations import set_up, target_of
+from .tactics.equations import residual_of, set_up
 from .tactics.hints import instantiate
 from .tactics.scope import OutOfWork, ProofSearch, Scope, Work
 from .tactics.spelling import Speller
@@ -195,11 +195,8 @@ def _vectors(terms: list[Term], time: Term | None) -> Iterator[Term]:
             for side in sides
             if len(side.shape) == 1 and not side.free and any(one.op in ("+", "-") for one in subterms([side]))
         )
-        if term.op == "run" and (given := RunArguments.of(term)).sigma is not None:
-            mean = s.product(given.X, given.response, s.CONSTANT)
-            response = s.add(mean, s.times(given.sigma, s.random_vector("noise", term)))
-            for step in filter(None, (time, s.INFINITY)):
-                yield s.subtract(s.product(given.X, s.add(s.random_vector(0, term, step), target_of(term))), response)
+        if term.op == "run" and RunArguments.of(term).sigma is not None:
+            yield from (residual_of(term, step) for step in filter(None, (time, s.INFINITY)))
 
 
 def _accepted(claim: TracedClaim, argument: Argument, needed: set[Term]) -> Argument:

@@ -68,6 +68,9 @@ class Givens:
         counters = [
             whole_variable(name) for name, one in claim.variables.items() if one.kind == "integer" and not one.is_size
         ]
+        # A batch size is no step.
+        settings = subterms(term for term in subterms([self.goal]) if term.op == "scheme")
+        counters = [one for one in counters if one is K or one not in settings]
         context.time = K if K in counters or not counters else counters[0]
         return aligned(context, [self.goal])
 

@@ -182,6 +182,16 @@ def target_of(run: Term) -> Term:
     )
 
 
+def residual_of(run: Term, step: Term) -> Term:
+    """Return X beta - y at a step, as a random vector."""
+    given = RunArguments.of(run)
+    response = s.product(given.response, s.CONSTANT)
+    if given.sigma is not None:
+        response = s.add(s.product(given.X, response), s.times(given.sigma, s.random_vector("noise", run)))
+    point = s.add(s.random_vector(0, run, step), s.random_vector("target", run))
+    return s.subtract(s.product(given.X, point), response)
+
+
 def _any_point(run: Term) -> Term:
     return Term("variable", shape=RunArguments.of(run).beta0.shape, data=ANY)
 

@@ -96,7 +96,7 @@ def _power(scope: Scope, alpha: Laurent, exponent: int) -> Laurent | None:
 
 
 def _forms(scope: Scope, run: Term, time: Term, degree: int) -> Iterator[tuple[Term, int]]:
-    """Yield E[u^T G^j v] up to a degree, for the parts of the state, each with the power of the step size that suits it."""
+    """Yield E[u^T G^j v] for the parts of the state, each with the power of the step size that suits it."""
     given = RunArguments.of(run)
     rule = scope.context.rule(given.scheme)
     has_velocity = any(type(layer) is Momentum for layer in layers(rule.scheme)) or any(

@@ -15,6 +15,7 @@ from verify.checker.proving.kernel.knowledge import Sign
 from verify.checker.proving.kernel.letters import SCALAR, ShapedForm, unit
 from verify.checker.proving.kernel.proofs import Fact, Have, Known, ProofError
 
+from .equations import residual_of
 from .scope import Scope, conclusion, fact, restated
 from .words import Semidefinite, Word, Words, square
 
@@ -130,6 +131,7 @@ class Stock:
 
     def _gather(self) -> None:
         matrices = self._known()
+        self._add_residuals()
         done: set[int] = set()
         with_cores: set[int] = set()
         for _ in range(ROUNDS):
@@ -156,6 +158,14 @@ class Stock:
                 self._of_word(unknown, only_plain=True) if self.scope.network(unknown) else self._of_function(unknown)
         self._cross(set(self.unknowns()))
         self._guess()
+
+    def _add_residuals(self) -> None:
+        """Add Diag(E[u u^T]) for the residual u of each run, where a goal is an order between its moments."""
+        letters = {term for unknown in self._own for term in self.scope.terms_of(unknown)}
+        errors = [term for term in letters if term.op == "random" and len(term.args) == 2 and term.data == 0]
+        for error in sorted(errors, key=repr) if any(term.op == "eigenvector" for term in letters) else ():
+            with suppress(ProofError):
+                self._add_core(square(s.transposed(residual_of(*error.args))).diagonal())
 
     def _known(self) -> list[ShapedForm]:
         matrices = []
@@ -470,20 +480,9 @@ class Stock:
         rates = list(dict.fromkeys([*(term.args[0] for term in powers), *norms]))
         guesses = [s.at_most(norm, rate) for norm in norms for rate in (*rates, ONE) if norm is not rate]
         guesses += [s.at_most(one, other) for one in powers for other in (*powers, ONE) if one is not other]
-        least = [term for _, term in terms if term.op == "min_eigenvalue"]
-        steps = [term for _, term in terms if term.op == "norm" and self._is_rate(term)] * (not powers)
-        guesses += [guess for norm in steps for one in least if (guess := self._at_least_eigenvalue(norm, one))]
         for guess in guesses:
             if ("guess", guess) not in self.scope.marks:
                 self.add(None, guess)
-
-    def _at_least_eigenvalue(self, norm: Term, least: Term) -> Term | None:
-        """Return the guess that the norm of a I + b M is at most a + b times the least eigenvalue of M."""
-        matrix, value = self.scope.read(least.args[0]), self.scope.read(norm.args[0])
-        if len(matrix.form.terms) != 1 or matrix.shape != value.shape or not self._is_plain(matrix):
-            return None
-        line = _line(value, min(matrix.form.terms))
-        return line and s.at_most(norm, self.scope.spell.number(line[0] + line[1] * self.scope.number(least)))
 
     def _is_rate(self, norm: Term) -> bool:
         value = self.scope.read(norm.args[0])

@@ -212,6 +212,8 @@ def _squared(scope: Scope, goal: Term) -> Argument | None:
 
 def _square(term: Term) -> Term:
     """Return the square of a product factor by factor, so that the roots in it go."""
+    if term.op == "sqrt":
+        return term.args[0]
     if term.op in ("*", "/"):
         return Term(term.op, tuple(map(_square, term.args)))
     return (
