@@ -43,7 +43,7 @@ class _Writer:
                 parts = (part for latex, why in block.lines for part in (self.line(why), self.display(latex)))
                 return "\n\n".join(filter(None, parts))
             case doc.LabelledLines():
-                lines = [self.line((_bold(label), " ", text)) for label, text in block.lines]
+                lines = [self.line((_bold(label), ": " if label else "", text)) for label, text in block.lines]
                 return "\n>\n".join(f"> {line}" for line in lines) if block.shaded else "\n\n".join(lines)
             case doc.ProofLines():
                 return "\n".join(self.proof(block.lines))
@@ -69,7 +69,7 @@ class _Writer:
             formula = (" ", doc.Math(line.formula)) if line.formula else ()
             yield f"{'  ' * depth}- {self.line((line.text, *formula))}"
             for place, (latex, why) in enumerate(line.terms):
-                term = "+ " if place else "", doc.Math(latex), (" (", why, ")") if why else ""
+                term = "+ " if place else "", doc.Math(latex), (" — ", why) if why else ""
                 yield f"{'  ' * depth}  - {self.line(term)}"
 
     def display(self, latex: str) -> str:

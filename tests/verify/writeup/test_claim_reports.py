@@ -34,7 +34,7 @@ def as_markdown(*blocks):
 
 def test_a_proved_claim_shows_what_was_checked_beside_any_wording_and_its_proof():
     text = as_markdown(full_section(checked(Claim("Squares", latex="1 = 2", statement=lambda c: c.p**2 < c.p))))
-    assert text.index("1 = 2") < text.index(r"**Checked** $`p^{2} \lt  p`$") < text.index("**Proof.**")
+    assert text.index("1 = 2") < text.index(r"**Checked**: $`p^{2} \lt  p`$") < text.index("**Proof.**")
     assert "Counterexample" not in text
 
 
