@@ -26,7 +26,7 @@ TOLERANCE = Fraction(1, 100)
 _SHARES = (0.08, 0.3, 1.0)
 """Of the budget, for each search that narrows the bracket. It rises whenever the full search overturns the result."""
 _NEAR_ZERO = Fraction(1, 10_000)
-_PROOFS = 5
+_PROOFS = 3
 
 
 @dataclass(frozen=True)

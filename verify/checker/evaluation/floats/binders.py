@@ -23,7 +23,7 @@ _INDICES_AT_ONCE = 20_000
 """Rows times indices."""
 
 
-class TermReader(Protocol):
+class PartReader(Protocol):
     """What evaluates the parts of a binder or of a run."""
 
     effort: BatchEffort
@@ -39,14 +39,14 @@ class TermReader(Protocol):
 LONG_LOOP = "it needs a longer loop than the budget allows"
 
 
-def value(reader: TermReader, term: Term) -> Scaled:
+def value(reader: PartReader, term: Term) -> Scaled:
     """Return the value of a binder, as a new array."""
     if term.op == "iterate":
         return _iterated(reader, term)
     return _expected(reader, term) if term.op == "expect" else _over_indices(reader, term)
 
 
-def _counts(reader: TermReader, count: Term, term: Term) -> Floats:
+def _counts(reader: PartReader, count: Term, term: Term) -> Floats:
     counts = np.maximum(reader.value(count).floats, 0)
     if variables_in(count) <= {"n", "d"} or counts.size == 1:
         return counts
@@ -59,7 +59,7 @@ def _longest(counts: Floats) -> int:
     return int(min(counts.max(initial=0, where=counts > 0), 1e12))
 
 
-def _bodies(reader: TermReader, term: Term, values: Floats, axes: int) -> Scaled:
+def _bodies(reader: PartReader, term: Term, values: Floats, axes: int) -> Scaled:
     """Return the body for each of these values of the bound variable, on a new first axis."""
     variable, body = term.args[0], term.args[-1]
     if needs_each_index(term):
@@ -74,7 +74,7 @@ def _bodies(reader: TermReader, term: Term, values: Floats, axes: int) -> Scaled
     return Scaled(np.broadcast_to(full, (len(values), *full.shape[1:])), found.axes, found.exponent)
 
 
-def _with_lead(array: Floats, reader: TermReader, body: Term) -> Floats:
+def _with_lead(array: Floats, reader: PartReader, body: Term) -> Floats:
     return array.reshape((1,) * (reader.lead + len(body.shape) - array.ndim) + array.shape)
 
 
@@ -94,7 +94,7 @@ def _reduced(values: Scaled, is_used: Flags, op: str) -> Scaled:
     return Scaled(total, values.axes, exponent)
 
 
-def _over_indices(reader: TermReader, term: Term) -> Scaled:
+def _over_indices(reader: PartReader, term: Term) -> Scaled:
     counts = _counts(reader, term.args[1], term)
     longest, at_once = _longest(counts), max(1, _INDICES_AT_ONCE // reader.effort.rows)
 
@@ -116,7 +116,7 @@ def _over_indices(reader: TermReader, term: Term) -> Scaled:
     return f.without(total, np.isnan(counts) | ((counts == 0) & (term.op != "sum")))
 
 
-def _expected(reader: TermReader, term: Term) -> Scaled:
+def _expected(reader: PartReader, term: Term) -> Scaled:
     # Summing over the draws serves any function of the mask, and shares nothing with the proofs.
     size, keep = reader.shape(term.args[0])[0], reader.value(term.args[1]).floats
     if size > MAX_MASK_SIZE:
@@ -131,7 +131,7 @@ def _expected(reader: TermReader, term: Term) -> Scaled:
     return f.without(total, is_outside)
 
 
-def _iterated(reader: TermReader, term: Term) -> Scaled:
+def _iterated(reader: PartReader, term: Term) -> Scaled:
     index, variable, start, count, body = term.args
     counts, state = _counts(reader, count, term), reader.value(start)
     for step in range(_longest(counts)):

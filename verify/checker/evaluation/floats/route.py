@@ -37,7 +37,7 @@ from verify.checker.language.terms import RunArguments, Term
 
 from . import functions as f
 from .batch import SAFETY, FloatBatch, MissingKind
-from .binders import LONG_LOOP, TermReader
+from .binders import LONG_LOOP, PartReader
 
 NO_LIMIT = "it asks for a limit that does not exist"
 ROUTE_ERROR, THRESHOLD_ERROR = 1e-13, 1e-10
@@ -47,7 +47,7 @@ _SET_UP, _EACH_STEP = 3000, 1000
 """The work of a problem, and of each step where they differ."""
 
 
-class BatchReader(TermReader, Protocol):
+class BatchReader(PartReader, Protocol):
     """A reader of terms with the batch that it reads them on."""
 
     batch: FloatBatch
