@@ -228,7 +228,7 @@ class Words:
                     for stop in range(start, min(start + 3, len(turned))):
                         left, core, right = self.mirrored(turned[:start]), turned[start:stop], turned[stop:]
                         if left != right and 2 * max(len(left), len(right)) + len(core) <= longest:
-                            u, v = s.product(size, *left), s.product(*right)
+                            u, v = s.product(*left) if left else size, s.product(*right)
                             options = (
                                 [one for one in self.around(core) if len(core) == 1 or not one.plain]
                                 if core
