@@ -32,6 +32,9 @@ from .instances import instance
 from .meanings import NO_VALUE, ProofReader, floats, with_signs
 
 _NO_ARRAYS = (*PROPOSITIONS, "run", "scheme", "schedule", "steps", "range")
+_REGULAR = {"n": 3, "d": 2, "X": [[1, -1], [1, 2], [0, 3]], "y": [1, 2, -1], "beta0": [1, -2], "beta_star": [2, 1]}
+_REGULAR |= {"beta0_factor": [[1, 0], [2, 1]], "alpha": "1/10", "k": 0, "b": 2, "s": 2, "w": 3}
+_REGULAR |= {"p": "1/3", "q": "3/4", "m": "2/5"}
 SCHEMES = {
     "descent": lambda c: GradientDescent(),
     "minibatch": lambda c: Minibatch(c.p),
@@ -74,14 +77,14 @@ class Comparisons:
         return Comparisons(self.count + other.count, self.faults + other.faults)
 
 
-def moments_claim(scheme, noise=False, random_start=False, ahead=1):
+def moments_claim(scheme, noise=False, random_start=False, ahead=1, brief=False):
     """Return a claim that only serves to name every moment of a scheme, from the start and from any step."""
 
     def statement(c):
         scheduled = c.moments(alpha=lambda k: c.alpha / (k + 1))
         at_steps = (c.mean, c.second_moment, c.cross_moment, c.covariance, scheduled.second_moment)
         values = [c.target_covariance, c.operator(c.G), *(at(k) for at in at_steps for k in (0, ahead, c.k + ahead))]
-        return [value == value for value in values]
+        return [value == value for value in ([c.mean(1), c.second_moment(c.k + 1)] if brief else values)]
 
     return trace(Claim("Moments", scheme=scheme, statement=statement, noise=noise, random_start=random_start))
 
@@ -116,6 +119,6 @@ def _compared(reader, term):
 
 
 def of_scheme(name, count, **setting):
-    """Compare every moment of one of SCHEMES on some instances."""
+    """Compare every moment of one of SCHEMES on a regular instance and on random ones."""
     claim = moments_claim(SCHEMES[name], **setting)
-    return compared(claim, [instance(claim.variables, seed) for seed in range(count)])
+    return compared(claim, [_REGULAR, *(instance(claim.variables, seed) for seed in range(count - 1))])

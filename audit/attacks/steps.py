@@ -1,5 +1,6 @@
 """The steps of whole proofs: is each conclusion true where its context is, and does the kernel notice damage?"""
 
+from collections import Counter
 from dataclasses import dataclass, fields, replace
 from unittest.mock import patch
 
@@ -16,7 +17,7 @@ from .meanings import NO_VALUE, ProofReader
 class StepAttack:
     """How many conclusions were evaluated, by the rule that led to them, and those that were false."""
 
-    rules: dict
+    rules: Counter
     faults: list
 
 
@@ -40,7 +41,7 @@ def conclusions(claim, arguments):
 
 def attack(claim, arguments, instances=2):
     """Evaluate every conclusion in a proof, on instances where all that is known at that point holds."""
-    steps, found = conclusions(claim, arguments), StepAttack({}, [])
+    steps, found = conclusions(claim, arguments), StepAttack(Counter(), [])
     for evaluation in admissible(claim, instances):
         reader = ProofReader(evaluation.reader.instance, steps[0][0])
         for context, proposition, rule in steps:
@@ -52,7 +53,7 @@ def attack(claim, arguments, instances=2):
                     is_false = reader.truth(proposition) is False
             except NO_VALUE:
                 continue
-            found.rules[rule] = found.rules.get(rule, 0) + 1
+            found.rules[rule] += 1
             found.faults += [(proposition, reader.instance)] * is_false
     return found
 

@@ -173,6 +173,8 @@ class RunReader(TermReader):
 
     def _of_run(self, term: Term) -> ShapedForm:
         if term.op == "gram":
+            if any(one.op != "random" for one in term.args):
+                raise ProofError("A moment is taken of random vectors.")
             # A later mask is independent of the letter that it follows, but not of the letter of a later step.
             if len({(one.args[0], self._split(*one.args)[0]) for one in term.args if len(one.args) > 1}) > 1:
                 raise ProofError("A moment joins the errors of one run at nearby steps.")
@@ -241,8 +243,6 @@ class RunReader(TermReader):
 
     def _random(self, term: Term) -> ShapedForm:
         """Return a random vector, with the masks of the steps since its letter still in it."""
-        if term.op != "random":
-            raise ProofError("A moment is taken of random vectors.")
         if term.shape[1:] != (s.SAMPLES,) or (not term.args) != (term.data in ("one", "noise", "start")):
             raise ProofError("There is no such random vector.")
         if len(term.args) < 2:
