@@ -120,8 +120,9 @@ class ProofLines:
     """A printed proof, whose steps are indented by their depth."""
 
     lines: Sequence[ProofLine]
+    title: str = "Proof."
     on_one_page: bool = False
-    """Whether it is kept whole, if a page can hold it."""
+    """Whether it is kept whole, if need be at the top of the next page."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ class Section:
     is_appendix: bool = False
     """Whether it has a letter in place of a number."""
     floats: bool = False
-    """Whether the figures in it move to the top or foot of a page, so that text fills the gaps."""
+    """Whether the figures in it may move on to the next page, so that text fills the gaps."""
 
 
 Block = Paragraph | Formula | Steps | LabelledLines | ProofLines | Bullets | Listing | Table | Figure | Section

@@ -46,7 +46,7 @@ class _Writer:
                 lines = [self.line((_bold(label), ": " if label else "", text)) for label, text in block.lines]
                 return "\n>\n".join(f"> {line}" for line in lines) if block.shaded else "\n\n".join(lines)
             case doc.ProofLines():
-                return "\n".join(self.proof(block.lines))
+                return "\n".join([self.line(doc.Strong(block.title)), "", *self.proof(block.lines)])
             case doc.Bullets():
                 return "\n".join(f"- {self.line(item)}" for item in block.items)
             case doc.Listing():

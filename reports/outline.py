@@ -28,7 +28,7 @@ class NumberedBlock:
     file: str = ""
     """A figure's path, relative to the report."""
     floats: bool = False
-    """Whether it is a figure in a section whose figures float."""
+    """Whether it is a section whose figures float, or such a figure."""
 
 
 class Outline:
@@ -50,7 +50,7 @@ class Outline:
                 anchor = self._unique(Section, block.anchor) if block.anchor else ""
                 self.anchors.setdefault(block.anchor, anchor)
                 number = ".".join(here) if len(here) <= NUMBERED_LEVELS else ""
-                yield NumberedBlock(block, number, len(here), anchor)
+                yield NumberedBlock(block, number, len(here), anchor, floats=floats or block.floats)
                 yield from self._walk(block.blocks, here, floats or block.floats)
             elif isinstance(block, Figure):
                 yield NumberedBlock(

@@ -2,7 +2,7 @@
 #let (pictures, ..report) = json(bytes(sys.inputs.report))
 #let pictures = pictures.map(bytes)
 
-#let margin = 2.2cm
+#let (margin, foot) = (2.2cm, 2.2cm)
 #let line-width = 21cm - 2 * margin
 #let tallest-whole = 620pt
 #let ink = rgb("#17365d")
@@ -11,7 +11,7 @@
 #let fallbacks = ("STIX Two Math", "DejaVu Serif", "DejaVu Sans")
 
 #set document(title: report.title, date: none)
-#set page(paper: "a4", margin: (x: margin, top: 2cm, bottom: 2.2cm), numbering: "1")
+#set page(paper: "a4", margin: (x: margin, top: 2cm, bottom: foot), numbering: "1")
 #set text(font: ("Libertinus Serif", ..fallbacks), size: 10.5pt, lang: "en")
 #set par(justify: true, leading: 0.62em, spacing: 1.1em)
 #set list(indent: 0.6em, spacing: 0.75em)
@@ -228,28 +228,40 @@
   })
 }
 
-#let proof(entry) = context {
-  set text(size: 10pt)
-  set par(justify: false)
-  // A line that opens a deeper level stays with the next.
-  let body = for (i, line) in entry.lines.enumerate() {
-    proof-line(line, entry.lines.at(i + 1, default: line).depth > line.depth)
-  }
-  let is-whole = entry.whole and measure(block(width: line-width - 9pt, body)).height < tallest-whole
-  block(width: 100%, breakable: not is-whole, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), body)
+// What does not fit on the rest of its page moves to the top of the next, and the text after it fills the gap.
+#let here-or-next(body) = context {
+  let fits = here().position().y + measure(body).height + 16pt <= 29.7cm - foot
+  if fits { body } else { place(top, float: true, body) }
 }
 
-// A tall figure always floats, since it would leave half a page empty. None floats into the next chapter.
+#let proof(entry) = context {
+  let lines = {
+    set text(size: 10pt)
+    set par(justify: false)
+    // A line that opens a deeper level stays with the next.
+    for (i, line) in entry.lines.enumerate() {
+      proof-line(line, entry.lines.at(i + 1, default: line).depth > line.depth)
+    }
+  }
+  let body = block(width: line-width, {
+    block(sticky: true, below: 0.8em, strong(inline(entry.title)))
+    block(width: 100%, above: 0pt, stroke: (left: 0.8pt + luma(200)), inset: (left: 9pt, y: 3pt), lines)
+  })
+  if entry.whole and measure(body).height < tallest-whole { here-or-next(body) } else { body }
+}
+
+// A tall figure always floats, since it would leave half a page empty.
 #let illustration(entry) = context {
   let body = block(width: line-width, breakable: false, spacing: 1.3em, {
     align(center, block(below: 0.6em, image(pictures.at(entry.svg), format: "svg", alt: entry.alt)))
     caption("Figure", entry)
   })
-  if entry.floats or measure(body).height > 340pt { place(auto, float: true, body) } else { place.flush() + body }
+  let is-tall = measure(body).height > 340pt
+  if is-tall { place(auto, float: true, body) } else if entry.floats { here-or-next(body) } else { place.flush() + body }
 }
 
 #let section(entry) = {
-  if entry.level == 1 { place.flush() }
+  if entry.level == 1 and not entry.floats { place.flush() }
   if entry.new-page { pagebreak(weak: true) }
   let numbered(title) = if entry.number == "" { title } else {
     (if entry.appendix { "Appendix " }) + entry.number + "\u{2002}" + title
@@ -274,7 +286,7 @@
   if entry.kind == "Section" {
     section(entry)
   } else if entry.kind == "Paragraph" {
-    let leads-in = report.blocks.at(i + 1, default: entry).kind in ("Formula", "Steps", "Listing", "LabelledLines", "ProofLines")
+    let leads-in = report.blocks.at(i + 1, default: entry).kind in ("Formula", "Steps", "Listing", "LabelledLines")
     block(width: 100%, sticky: leads-in, par(inline(entry.text)))
   } else if entry.kind == "Formula" {
     block(width: 100%, spacing: 1.15em, inset: (x: 12pt), align(center, display(entry.formula, line-width - 24pt)))

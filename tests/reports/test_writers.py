@@ -74,7 +74,7 @@ def test_appendices_have_letters():
 
 def test_a_proof_is_a_nested_list_that_skips_no_level():
     proof = r.ProofLines([r.ProofLine(1, "Claim", "a"), r.ProofLine(3, "Since", "", [("b", "a square")])])
-    assert as_markdown(proof) == "- Claim $`a`$\n  - Since\n    - $`b`$ — a square"
+    assert as_markdown(proof) == "**Proof.**\n\n- Claim $`a`$\n  - Since\n    - $`b`$ — a square"
 
 
 @pytest.mark.parametrize("source", [r"$\nosuch x$", "$" + "x + " * 60 + "x$"])

@@ -30,15 +30,13 @@ def badge(verdict: Verdict) -> Badge:
     return Badge(verdict.verdict, _TONES[verdict.verdict])
 
 
-def evidence(
-    statement: CheckedStatement, explanation: Explanation | None = None, on_one_page: bool = False
-) -> list[Block]:
+def evidence(statement: CheckedStatement, explanation: Explanation | None = None) -> list[Block]:
     """Return all the evidence. `explanation` tells how the moments of a counterexample come about."""
     verdict = statement.verdict
     if verdict.witness is not None:
         return _counterexample(statement, verdict.witness, explanation)
     if statement.proof:
-        return [Paragraph(Strong("Proof.")), ProofLines(statement.proof, on_one_page)]
+        return [ProofLines(statement.proof)]
     open_step = [Paragraph((Strong("The open step."), " ", verdict.obstacle))] if verdict.obstacle else []
     return [Paragraph((Strong("The search."), " ", verdict.reason)), *open_step]
 
@@ -46,9 +44,7 @@ def evidence(
 def lemma_proofs(statement: CheckedStatement) -> list[Block]:
     """Return the proofs of the claims that a statement's proof cites."""
     return [
-        block
-        for title, lines in statement.lemmas.items()
-        for block in (Paragraph(Strong(f"Proof of “{title}”, as far as it is used.")), ProofLines(lines))
+        ProofLines(lines, f"Proof of “{title}”, as far as it is used.") for title, lines in statement.lemmas.items()
     ]
 
 

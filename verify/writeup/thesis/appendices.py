@@ -35,7 +35,7 @@ def search_blocks(claims: Sequence[CheckedClaim], budget: Budget) -> list[Block]
     rows: list[list[Text]] = [
         [
             Reference(claim.source, anchor(claim.id)),
-            "Correction" if one is claim.corrected else one.title,
+            f"{claim.title}, corrected" if one is claim.corrected else one.title,
             *_reach(one.verdict),
         ]
         for claim in claims

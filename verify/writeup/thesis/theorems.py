@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reports import Block, Figure, LabelledLines, Paragraph, Section, Strong, prose
+from reports import Block, Figure, LabelledLines, Paragraph, ProofLines, Section, Strong, prose
 from verify.claims import catalogue
 from verify.writeup import claim_section
 from verify.writeup.checking import CheckedClaim
@@ -66,9 +66,8 @@ def section(theorem: Theorem, claims: Mapping[str, CheckedClaim], constants: Seq
     sharpest = _sharpest(claim, lemmas, [claims[name] for name in theorem.beside if name in claims])
     sharpest += [constant.paragraph for constant in constants if constant.claim_id in (claim.id, *theorem.lemmas)]
     if claim.corrected and lemmas:
-        # Its proof is long, and gets sections of its own.
-        blocks += map(_lemma, lemmas)
-        blocks.append(Section("The corrected theorem", evidence(claim.corrected, on_one_page=True)))
+        proof = ProofLines(claim.corrected.proof, f"Proof of {claim.source}, corrected.", on_one_page=True)
+        blocks += [*([proof] if proof.lines else evidence(claim.corrected)), *map(_lemma, lemmas)]
         blocks.append(Section("Sharpest form", [Paragraph(_VARIATIONS), *sharpest]))
     else:
         blocks += evidence(claim.corrected) if claim.corrected else []
