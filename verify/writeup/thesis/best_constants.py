@@ -118,9 +118,7 @@ def sharpened(name: str, seed: int) -> SharpenedConstant:
             ("It is refuted at ", _with_decimal(best.refuted), " by ", instance_text(best.witness.essential), ".")
         )
     if best.supported is not None and best.supported != best.proved:
-        findings.append(
-            ("The search found no counterexample at ", _with_decimal(best.supported), ", which is no proof.")
-        )
+        findings.append(("At ", _with_decimal(best.supported), " it is neither refuted nor proved."))
     outcome = joined(findings, " ") or "No value was decided."
     opening = prose(f" {free.wording} The thesis has $c = {free.printed}$. ")
     return SharpenedConstant(free.claim_id, Paragraph((Strong("The best constant."), opening, outcome)), best.as_json())

@@ -27,7 +27,7 @@ class Theorem:
     change: str = ""
     """What its correction changes, in plain words."""
     lemmas: Sequence[str] = ()
-    """The ids of the claims that are proved ahead of it."""
+    """The ids of the claims that its proof cites, which get sections under it."""
     beside: Sequence[str] = ()
     """The ids of the claims that sharpen it."""
 
@@ -48,7 +48,6 @@ THEOREMS = (
         beside=["sharper-limit", "sharper-step"],
     ),
 )
-_VARIATIONS = "These variations test which hypotheses and constants are needed."
 
 
 def section(theorem: Theorem, claims: Mapping[str, CheckedClaim], constants: Sequence[SharpenedConstant]) -> Section:
@@ -63,31 +62,32 @@ def section(theorem: Theorem, claims: Mapping[str, CheckedClaim], constants: Seq
         *evidence(claim.printed, by_hand),
         *(correction(claim.corrected, NOTATION_NAMES) if claim.corrected else []),
     ]
-    sharpest = _sharpest(claim, lemmas, [claims[name] for name in theorem.beside if name in claims])
-    sharpest += [constant.paragraph for constant in constants if constant.claim_id in (claim.id, *theorem.lemmas)]
+    sharpest = _sharpest(claim, [claims[name] for name in theorem.beside if name in claims], constants)
     if claim.corrected and lemmas:
         proof = ProofLines(claim.corrected.proof, f"Proof of {claim.source}, corrected.", on_one_page=True)
-        blocks += [*([proof] if proof.lines else evidence(claim.corrected)), *map(_lemma, lemmas)]
-        blocks.append(Section("Sharpest form", [Paragraph(_VARIATIONS), *sharpest]))
-    else:
-        blocks += evidence(claim.corrected) if claim.corrected else []
-        blocks += [Paragraph((Strong("Sharpest form."), " ", _VARIATIONS)), *sharpest]
+        blocks += [proof] if proof.lines else evidence(claim.corrected)
+    elif claim.corrected:
+        blocks += evidence(claim.corrected)
+    blocks += [*sharpest, *(_lemma(lemma, constants) for lemma in lemmas)]
     return Section(heading(claim), blocks, anchor(claim.id))
 
 
-def _lemma(lemma: CheckedClaim) -> Section:
+def _lemma(lemma: CheckedClaim, constants: Sequence[SharpenedConstant]) -> Section:
     blocks = [statement_box(lemma.printed, NOTATION_NAMES), *note(lemma.printed), *evidence(lemma.printed)]
-    return Section(heading(lemma), blocks, anchor(lemma.id))
+    return Section(heading(lemma), [*blocks, *_sharpest(lemma, [], constants)], anchor(lemma.id))
 
 
-def _sharpest(claim: CheckedClaim, lemmas: Sequence[CheckedClaim], beside: Sequence[CheckedClaim]) -> list[Block]:
-    blocks = [variations(claim, claim.variations, NOTATION_NAMES)]
-    for lemma in lemmas:
-        blocks += [Paragraph(f"The same for {lemma.source}:"), variations(lemma, lemma.variations, NOTATION_NAMES)]
+def _sharpest(
+    claim: CheckedClaim, beside: Sequence[CheckedClaim], constants: Sequence[SharpenedConstant]
+) -> list[Block]:
+    blocks: list[Block] = [
+        Paragraph((Strong("Sharpest form."), " These variations test which hypotheses and constants are needed.")),
+        variations(claim, claim.variations, NOTATION_NAMES),
+    ]
     if beside:
         lines = [(badge(one.printed.verdict), variation_text(one.printed, NOTATION_NAMES, None)) for one in beside]
-        blocks += [Paragraph("Statements of our own:"), LabelledLines(lines)]
-    return blocks
+        blocks.append(LabelledLines(lines))
+    return [*blocks, *(constant.paragraph for constant in constants if constant.claim_id == claim.id)]
 
 
 def _figure(claim: CheckedClaim) -> list[Figure]:

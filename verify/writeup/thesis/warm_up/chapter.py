@@ -103,10 +103,9 @@ def chapter(seed: int, quick: bool = False) -> WarmUpChapter:
     blocks: list[reports.Block] = [
         _opening(),
         _examples_table(examples, found),
-        _causes_table(found),
         Section("The mean: the thesis's Figure 5", list(_on_the_mean(found, samples))),
         Section("The second moment: the thesis's Figure 6", list(_on_the_second_moment(found))),
-        Section("The real transient", [_on_the_transient(found)]),
+        Section("The real transient, and every red region", [_on_the_transient(found), _causes_table(found)]),
     ]
     failures = [
         f"Warm-up instance {name}: {each.judgement.reason}"
