@@ -82,14 +82,16 @@ class Packing:
     """The goals and the facts as polynomials in nonnegative and free variables.
 
     A probability p and 1 − p are two variables, in which every polynomial is made homogeneous. All their products are
-    then monomials.
+    then monomials. Likewise n is written as b + (n − b) for a batch size b.
     """
 
     def __init__(self, stock: Stock, signs: Signs, goals: Sequence[Laurent]) -> None:
         self.stock, self.signs = stock, signs
         letters = stock.scope.letters
         self.pairs = [pair for unknown in stock.unknowns() if (pair := signs.complement(unknown))]
-        self.unknowns = sorted({*stock.unknowns(), *(other for _, other in self.pairs)})
+        slacks = list(signs.slacks())[:1]
+        self._splits = {n: Laurent.unknown(b) + Laurent.unknown(slack) for n, b, slack in slacks}
+        self.unknowns = sorted({*stock.unknowns(), *(group[-1] for group in (*self.pairs, *slacks))})
         self._fields = {unknown: _BITS * place for place, unknown in enumerate(self.unknowns)}
         # Two more bytes count the degree in all variables but probabilities, and that in the forms.
         self.degree, self.form_degree = (1 << _BITS * (len(self.unknowns) + extra) for extra in (0, 1))
@@ -102,7 +104,10 @@ class Packing:
         self.all_guards = self.guard + _BIAS * (self.degree + self.form_degree)
         self._odd = self.mask([one for one in self.unknowns if one not in letters.sums and not signs.of(one)], 1)
         self.positive = [one for one in self.unknowns if one not in letters.sums and signs.is_positive(one)]
-        self.goal = self._cleared(goals)
+        # A goal that follows from an equation, such as that of a limit, does so over the equation's denominators.
+        forms = {one for goal in goals for one in goal.unknowns if stock.is_form(one)}
+        equations = (item.value for item in stock.items if item.sign == "==" and forms & item.value.unknowns)
+        self.goal = self._cleared(goals, [letters.cleared(value)[1] for value in equations])
         packed = ((item, self._cleared([item.value])) for item in stock.items)
         self.rows = [
             PackedFact(item, found[0][0], found[1], any(map(stock.is_form, item.value.unknowns)))
@@ -112,10 +117,7 @@ class Packing:
         self.crossings = [
             (crossing, [self._pack(value) for value in crossing.values])
             for crossing in stock.crossings
-            if all(
-                paired.isdisjoint(value.unknowns) and letters.sums.keys().isdisjoint(value.unknowns)
-                for value in crossing.values
-            )
+            if all(value.unknowns.isdisjoint({*paired, *letters.sums, *self._splits}) for value in crossing.values)
         ]
 
     def mask(self, unknowns: Sequence[int], value: int) -> int:
@@ -150,10 +152,12 @@ class Packing:
     def _pack(self, value: Laurent) -> Packed:
         return {self.monomial(dict(monomial)): weight for monomial, weight in value}
 
-    def _cleared(self, values: Sequence[Laurent]) -> tuple[list[Packed], int] | None:
+    def _cleared(self, values: Sequence[Laurent], over: Sequence[Laurent] = ()) -> tuple[list[Packed], int] | None:
         """Return the numbers times one positive monomial as polynomials, and that monomial."""
         sums = self.stock.scope.letters.sums
         least = dict(next(iter(Laurent((m, fmpq(1)) for value in values for m, _ in value).content))[0])
+        for unknown in (unknown for one in over for unknown in one.unknowns if self.signs.is_positive(unknown)):
+            least[unknown] = min(least.get(unknown, 0), -1)
         scale, factor = {}, Laurent.of(1)
         for unknown, exponent in least.items():
             sign = self.signs.of(unknown) if exponent < 0 or unknown not in sums else None
@@ -162,7 +166,7 @@ class Packing:
                 factor *= (Laurent.unknown(unknown) * sign.factor) ** -exponent
             elif exponent < 0:
                 return None
-        numerators = [(value * factor).substituted(sums) for value in values]
+        numerators = [(value * factor).substituted(sums).substituted(self._splits) for value in values]
         for probability, complement in self.pairs:
             degree = max(
                 (dict(monomial).get(probability, 0) for value in numerators for monomial, _ in value), default=0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -48,6 +49,17 @@ class Signs:
             return None
         [other] = self._scope.letters.factored(rest)[1]
         return unknown, other
+
+    def slacks(self) -> Iterator[tuple[int, int, int]]:
+        """Yield the unknowns n, b and n − b, for whole numbers 0 < b < n."""
+        for item in self._stock.items:
+            sides = {weight: monomial[0][0] for monomial, weight in item.value if len(monomial) == 1}
+            if item.sign == ">" and item.reason and sides.keys() == {fmpq(1), fmpq(-1)}:
+                n, b = sides[fmpq(1)], sides[fmpq(-1)]
+                are_whole = all((term := self._scope.meaning(one)) and term.whole for one in (n, b))
+                if are_whole and item.value == Laurent.unknown(n) - Laurent.unknown(b) and self.is_positive(b):
+                    [slack] = self._scope.letters.factored(item.value)[1]
+                    yield n, b, slack
 
     def of(self, unknown: int) -> KnownSign | None:
         """Return the sign of an unknown. That of a sum, which is a denominator, may be negative."""

@@ -97,6 +97,8 @@ class Stock:
                 for unknown in own
                 if (term := scope.meaning(unknown)) and term.op in ("norm", "abs")
             }
+        elif "numbers alone" in scope.marks:
+            self._gather_numbers()
         else:
             self._gather()
 
@@ -128,6 +130,14 @@ class Stock:
     def unknowns(self) -> list[int]:
         """Return those of the goals and of the facts."""
         return sorted({*self._own, *(unknown for item in self.items for unknown in self.scope.unknowns(item.value))})
+
+    def _gather_numbers(self) -> None:
+        """Take norms as mere numbers, which is all that a chain of bounds on them needs."""
+        self._known()
+        for unknown in self.unknowns():
+            with suppress(ProofError):
+                self._of_word(unknown, only_plain=True) if self.scope.network(unknown) else self._of_function(unknown)
+        self._guess()
 
     def _gather(self) -> None:
         matrices = self._known()
@@ -165,7 +175,7 @@ class Stock:
         errors = [term for term in letters if term.op == "random" and len(term.args) == 2 and term.data == 0]
         for error in sorted(errors, key=repr) if any(term.op == "eigenvector" for term in letters) else ():
             with suppress(ProofError):
-                self._add_core(square(s.transposed(residual_of(*error.args))).diagonal())
+                self._add_core(Semidefinite.by(fact("square", s.transposed(residual_of(*error.args)))).diagonal())
 
     def _known(self) -> list[ShapedForm]:
         matrices = []
@@ -361,6 +371,10 @@ class Stock:
                     len(self.scope.read(inner).form.terms) == 1 and not self.scope.context.kind(self.scope.read(inner))
                 ):
                     reasons = [fact("norm_of_gram", inner, part=1)] * self._is_root_needed(unknown, inner)
+                    if reasons and len(inner.shape) == 1:
+                        # The square of a vector is its own absolute value.
+                        gram = square(inner)
+                        reasons.append(fact("semidefinite_norm", gram.matrix, premises=(gram.reason,)))
                 elif (
                     s.axes(inner)[0] is s.axes(inner)[1]
                     and len(self.scope.read(inner).form.terms) > 1
@@ -480,6 +494,10 @@ class Stock:
         rates = list(dict.fromkeys([*(term.args[0] for term in powers), *norms]))
         guesses = [s.at_most(norm, rate) for norm in norms for rate in (*rates, ONE) if norm is not rate]
         guesses += [s.at_most(one, other) for one in powers for other in (*powers, ONE) if one is not other]
+        for norm in (term for _, term in terms if term.op == "norm"):
+            inner = self.scope.spell.form(self.scope.read(norm.args[0]), norm.args[0])
+            if inner.op == "inverse" and self.scope.context.kind(self.scope.read(inner)):
+                guesses.append(s.at_most(s.times(norm, s.scalar("min_eigenvalue", *inner.args)), ONE))
         for guess in guesses:
             if ("guess", guess) not in self.scope.marks:
                 self.add(None, guess)

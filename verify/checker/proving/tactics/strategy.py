@@ -27,6 +27,7 @@ Tactic = Callable[[Scope, Term], Argument | None]
 def prove(scope: Scope, goal: Term) -> Argument | None:
     """Return a proof of a goal from what the scope knows, or None if none is found at this level of effort."""
     goal, effort = s.opened(goal), scope.effort
+    scope.marks -= {"numbers alone"}
     if goal in scope.context.known:
         return Known(goal)
     entries, origins = scope.context.entries, scope.context.origins
@@ -182,7 +183,9 @@ def _directly(scope: Scope, goal: Term) -> Argument | None:
 
 
 def _by_norms(scope: Scope, goal: Term) -> Argument | None:
-    return _directly(scope, goal) if norms.bounded(scope, goal) else None
+    if not norms.bounded(scope, goal):
+        return None
+    return _directly(scope.inner(None, "numbers alone"), goal) or _directly(scope, goal)
 
 
 def _squared(scope: Scope, goal: Term) -> Argument | None:
