@@ -6,6 +6,7 @@ from symbolic import GradientDescent, Minibatch
 from tests.verify.checker.search.support import searched
 from verify import Claim
 from verify.checker.evaluation.outcome import certify
+from verify.checker.search.witnesses.examining import examine
 
 
 def is_diagonal(c, A):
@@ -31,6 +32,13 @@ def test_a_witness_meets_the_equation_exactly(name):
     verdict = searched(claim, 300)
     assert verdict.verdict == "refuted"
     assert certify(claim, verdict.witness.values).broken is not None
+
+
+def test_a_witness_shrinks_to_sizes_at_which_python_writes_other_equations():
+    hypotheses, statement = FALSE["centred columns"]
+    claim = Claim("Centred", hypotheses=hypotheses, statement=statement)
+    values = examine(claim, {"X": [[8, 1], [-2, 0], [-2, -1], [-1, 0], [-3, 0]]}).witness.values
+    assert len(values["X"]) == 4  # The first row holds at most (n - 1) / n of the trace.
 
 
 def test_most_instances_meet_two_equations_that_disturb_each_other():

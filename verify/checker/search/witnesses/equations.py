@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import cast
@@ -16,8 +16,8 @@ from symbolic.intervals.work import WorkBudget
 from symbolic.model import PrecisionError, working_precision
 from verify.checker.evaluation.exact import ExactReader, InstanceError, UndefinedTermError
 from verify.checker.evaluation.instance import Fractions, Instance
-from verify.checker.language.domains import Domain
 from verify.checker.language.terms import Term, subterms
+from verify.checker.language.tracing import TracedClaim
 
 from .candidates import INTERPOLANT, Candidate, CodedArray, as_instance
 from .repairs import BY_AXES, Repair
@@ -70,15 +70,25 @@ def _over_one_denominator(array: CodedArray) -> tuple[Fractions, Fraction]:
 class EquationSolver:
     """Repairs candidates, one equation after another. It tries first what has helped before."""
 
-    def __init__(self, equations: Sequence[Term], variables: Mapping[str, Domain], budget: WorkBudget) -> None:
-        self.equations, self._variables, self._budget = list(equations), variables, budget
+    def __init__(self, equations: Sequence[Term], traced: TracedClaim, budget: WorkBudget) -> None:
+        self.equations, self._variables, self._budget = list(equations), traced.variables, budget
+        sizes = names_in([size for term in subterms(self.equations) for size in term.shape])
+        self._size_guards = [
+            guard
+            for guard in traced.guards
+            if guard.op == "==" and all(side.whole for side in guard.args) and names_in([guard]) & sizes
+        ]
         self.names = names_in(self.equations)
         self._helped: dict[Term, tuple[str, Repair]] = {}
+
+    def fits(self, candidate: Candidate) -> bool:
+        """Return whether the equations are this candidate's. Python may have written them out for other sizes."""
+        return not (self._size_guards and self._unmet(candidate, self._size_guards))
 
     def solved(self, candidate: Candidate, quickly: bool = False) -> Candidate:
         """Return the candidate, repaired as far as that goes; if `quickly`, only in the ways that have helped."""
         with working_precision(_BITS):
-            unmet = self._unmet(candidate, self.equations)
+            unmet = self._unmet(candidate, self.equations) if self.fits(candidate) else []
             for _ in range(_MOST_REPAIRS + len(unmet)):
                 best = self._best_repair(candidate, unmet, quickly) if unmet else None
                 if best is None:

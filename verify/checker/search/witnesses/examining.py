@@ -141,7 +141,7 @@ def _elsewhere(
     for tight in ([one for one in near if one in shrinker.traced.hypotheses], near[-1:]):
         equations = [*shrinker.solver.equations, *(Term("==", one.args) for one in tight)]
         if tight and equations != solvers[-1].equations:
-            solvers.append(EquationSolver(equations, shrinker.traced.variables, shrinker.budget))
+            solvers.append(EquationSolver(equations, shrinker.traced, shrinker.budget))
     for turned in (start, *list(shrinker.moves.rotations(start))[:2]):
         for solver in solvers:
             is_thorough = solver is shrinker.solver and bool(near or is_doubtful)
@@ -226,7 +226,7 @@ def _confirmed(shrinker: Shrinker, candidate: Candidate, found: Evaluation, shri
     if found.is_tie and found.broken is not None:
         # A change to one variable keeps a tie only if another follows it.
         equations = equations_among([*found.traced.hypotheses, Term("==", found.broken.args)])
-        shrinker.solver = EquationSolver(equations, found.traced.variables, shrinker.budget)
+        shrinker.solver = EquationSolver(equations, found.traced, shrinker.budget)
     variables = found.traced.variables
     members = {name: found.reader.instance[name] for name in found.reader.used if name not in variables}
     own = {

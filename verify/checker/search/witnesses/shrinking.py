@@ -37,7 +37,7 @@ class Shrinker:
 
     def __init__(self, claim: Claim | TracedClaim, traced: TracedClaim, budget: WorkBudget) -> None:
         self.claim, self.traced, self.budget, self.moves = claim, traced, budget, Moves(traced.variables)
-        self.solver = EquationSolver(equations_among(traced.hypotheses), traced.variables, budget)
+        self.solver = EquationSolver(equations_among(traced.hypotheses), traced, budget)
         self.accepts_ties, self._allowance = False, budget.limit / 4
         self._in_floats = self._certificate = 0.0
 
@@ -139,6 +139,11 @@ class Shrinker:
         """Let the trials from here on do so much work."""
         self._allowance = self.budget.spent + self._in_floats + operations
 
+    def _solver_for(self, candidate: Candidate) -> EquationSolver:
+        if self.solver.fits(candidate) or (traced := self.certified(candidate).traced) is None:
+            return self.solver
+        return EquationSolver(equations_among(traced.hypotheses), traced, self.budget)
+
     def _first(
         self, current: Candidate, proposals: Iterable[Candidate], seen: set[Hashable], screens: bool, exactly: bool
     ) -> Candidate | None:
@@ -166,7 +171,7 @@ class Shrinker:
                         continue
                     chances[kind] -= 1
                 if touches:
-                    candidate = self.solver.solved(candidate, quickly=True)
+                    candidate = self._solver_for(candidate).solved(candidate, quickly=True)
                     if not _is_simpler(candidate, current) or (screens and not self.seems_to_break(candidate)):
                         continue
                 if self.breaks(candidate) if exactly or (guess == "unknown" and not touches) else True:
