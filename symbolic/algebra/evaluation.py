@@ -6,7 +6,6 @@ import itertools
 import operator
 from collections.abc import Mapping
 from functools import reduce
-from typing import Any
 
 import sympy as sp
 from sympy.matrices.exceptions import NonInvertibleMatrixError
@@ -16,21 +15,21 @@ from symbolic.model import Diag, Mask, PseudoInverse
 
 from .expressions import is_matrix
 
-Assignment = Mapping[sp.Basic, Any]
+Assignment = Mapping[sp.Basic, sp.Expr]
 
 
 class NoValueError(ArithmeticError):
     """Raised for an expression that divides by zero, inverts a singular matrix or indexes outside a matrix."""
 
 
-def evaluate(expression: sp.Expr, values: Assignment) -> Any:
+def evaluate(expression: sp.Expr, values: Assignment) -> sp.Expr:
     """Return an explicit matrix or a scalar. Every size must be a number or have a value; other symbols may stay."""
     if expression in values:
         return values[expression]
     return _matrix(expression, values) if is_matrix(expression) else _scalar(expression, values)
 
 
-def _scalar(scalar: sp.Expr, values: Assignment) -> Any:
+def _scalar(scalar: sp.Expr, values: Assignment) -> sp.Expr:
     if not scalar.args:
         return scalar
     if isinstance(scalar, sp.Sum):
@@ -96,7 +95,7 @@ def _power(base: sp.ImmutableMatrix, exponent: sp.Expr) -> sp.ImmutableMatrix:
         raise NoValueError(f"{base.tolist()} is singular.") from None
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: sp.Expr) -> sp.Expr:
     # SymPy gives the 1-by-1 zero matrix an infinite inverse, which a later product with zero would hide.
     if value.has(sp.nan, sp.zoo) or value in (sp.oo, -sp.oo):
         raise NoValueError("It divides by zero.")

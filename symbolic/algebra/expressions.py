@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
@@ -19,7 +17,7 @@ class Symmetric(sp.MatrixSymbol):  # type: ignore[misc]
     [S[0, 1], S[1, 1]]])
     """
 
-    def __new__(cls, name: object, n: object, columns: object = None) -> Any:
+    def __new__(cls, name: object, n: object, columns: object = None) -> sp.MatrixExpr:
         if columns is not None and columns != n:
             raise InputError(f"A symmetric matrix is square; got the shape ({n}, {columns}).")
         return super().__new__(cls, name, n, n)
@@ -103,7 +101,7 @@ class OrderedSum(sp.MatAdd):  # type: ignore[misc]
 class PendingOperation(sp.MatrixExpr):  # type: ignore[misc]
     """An operation on a matrix that is shown in a derivation before it is carried out."""
 
-    def __new__(cls, *parts: sp.MatrixExpr) -> Any:
+    def __new__(cls, *parts: sp.MatrixExpr) -> sp.MatrixExpr:
         return sp.Basic.__new__(cls, *parts)
 
     def _eval_transpose(self) -> sp.MatrixExpr:

@@ -10,7 +10,6 @@ import itertools
 import math
 from collections.abc import Iterable, Sequence
 from functools import cmp_to_key
-from typing import Any
 
 import sympy as sp
 from flint import fmpq
@@ -29,11 +28,11 @@ class Polynomial:
 
     __slots__ = ("terms",)
 
-    def __init__(self, terms: dict[Monomial, Any]) -> None:
+    def __init__(self, terms: dict[Monomial, fmpq | int]) -> None:
         self.terms = terms
 
     @classmethod
-    def collected(cls, terms: Iterable[tuple[Monomial, Any]], start: Polynomial | None = None) -> Polynomial:
+    def collected(cls, terms: Iterable[tuple[Monomial, fmpq | int]], start: Polynomial | None = None) -> Polynomial:
         """Return the sum of the terms."""
         sums = dict(start.terms) if start else {}
         for monomial, coefficient in terms:
@@ -67,13 +66,11 @@ class PolynomialConverter:
 
     def element(self, expression: sp.Expr) -> Polynomial | fmpq | int:
         """Return a scalar as a polynomial, or as a plain number, which is faster and mixes with polynomials."""
-        if not expression.is_Rational:
-            return self.read(expression)
-        return int(expression.p) if expression.q == 1 else fmpq(expression.p, expression.q)
+        return _coefficient(expression) if expression.is_Rational else self.read(expression)
 
     def _read(self, expression: sp.Expr) -> Polynomial:
         if expression.is_Rational:
-            return Polynomial({(): self.element(expression)} if expression else {})
+            return Polynomial({(): _coefficient(expression)} if expression else {})
         if expression.is_Add:
             return Polynomial.collected(term for part in expression.args for term in self.read(part).terms.items())
         if expression.is_Mul:
@@ -83,14 +80,14 @@ class PolynomialConverter:
         self.generators.append(expression)
         return Polynomial({(len(self.generators) - 1,): 1})
 
-    def write(self, polynomials: Sequence[Any]) -> list[sp.Expr]:
+    def write(self, polynomials: Sequence[Polynomial | fmpq | int]) -> list[sp.Expr]:
         """Return the polynomials as the very expressions that sympy.expand would give."""
         if not self.generators:
             return [_number(p.terms.get((), 0) if isinstance(p, Polynomial) else p) for p in polynomials]
         polynomials = [p if isinstance(p, Polynomial) else Polynomial({(): p}) for p in polynomials]
         powers: dict[tuple[int, int], sp.Expr] = {}
 
-        def factors(monomial: Monomial, coefficient: Any) -> list[sp.Expr]:
+        def factors(monomial: Monomial, coefficient: fmpq | int) -> list[sp.Expr]:
             runs = [(generator, len(list(run))) for generator, run in itertools.groupby(monomial)]
             for run in runs:
                 if run not in powers:
@@ -103,6 +100,10 @@ class PolynomialConverter:
         distinct = sorted({part for terms in sums for term in terms for part in term}, key=cmp_to_key(sp.Basic.compare))
         rank = {part: number for number, part in enumerate(distinct)}
         return [_assembled([sorted(map(rank.__getitem__, term)) for term in terms], distinct) for terms in sums]
+
+
+def _coefficient(number: sp.Rational) -> fmpq | int:
+    return int(number.p) if number.q == 1 else fmpq(number.p, number.q)
 
 
 def _number(value: fmpq | int) -> sp.Rational:

@@ -7,7 +7,6 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import sympy as sp
 from sympy.core.assumptions import check_assumptions
@@ -24,7 +23,7 @@ _LARGEST_SIZE = 5
 _PROBABILITIES = [sp.Rational(*pair) for pair in ((1, 2), (1, 3), (2, 3), (1, 4), (3, 4), (1, 5), (2, 7), (9, 10))]
 _OTHER_NUMBERS = [sp.Integer(number) for number in (1, 2, 0, 3, 4, 5, -1, -2, -3)] + [-sp.S.Half, sp.sqrt(2)]
 
-Assignment = dict[sp.Basic, Any]
+Assignment = dict[sp.Basic, sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,10 @@ class Counterexample:
     """Exact values of all sizes, scalars, matrices and masks at which the two sides of an identity differ."""
 
     values: Assignment
-    lhs: Any
-    rhs: Any
+    lhs: sp.Expr
+    rhs: sp.Expr
 
-    def __getitem__(self, name: object) -> Any:
+    def __getitem__(self, name: object) -> sp.Expr:
         """Return the value of a symbol, given as itself or by its name."""
         return {str(symbol): value for symbol, value in self.values.items()}[str(name)]
 
@@ -44,7 +43,7 @@ class Counterexample:
         return f"{given}{': ' if given else ''}the left side is {_plain(self.lhs)}, the right side {_plain(self.rhs)}"
 
 
-def _plain(value: Any) -> str:
+def _plain(value: sp.Expr) -> str:
     return str(value.tolist() if is_matrix(value) else value)
 
 
@@ -136,7 +135,7 @@ class _Search:
                 witness = self.replayed(witness.values | {symbol: value}) or witness
         return witness
 
-    def _changes(self, values: Assignment) -> Iterator[tuple[sp.Basic, Callable[[Any], Any]]]:
+    def _changes(self, values: Assignment) -> Iterator[tuple[sp.Basic, Callable[[sp.Expr], sp.Expr]]]:
         """Yield ways to simplify one value: runs of zeros, long ones first, then small entries and simple scalars."""
         counts = {matrix: len(values[matrix]) for matrix in self.matrices}
         for power in reversed(range(max(counts.values(), default=0).bit_length())):
@@ -149,7 +148,7 @@ class _Search:
             yield from ((symbol, partial(min, choice, key=choices.index)) for choice in choices)
 
 
-def _with_entries(matrix: sp.MatrixExpr, places: Iterable[int], number: int, value: sp.ImmutableMatrix) -> Any:
+def _with_entries(matrix: sp.MatrixExpr, places: Iterable[int], number: int, value: sp.ImmutableMatrix) -> sp.Expr:
     """Return the value of a matrix with the number in each of the places that holds something less simple."""
     entries = value.todok()
     for i, j in (divmod(at, value.cols) for at in places):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sympy as sp
 
 from symbolic.algebra import latex, text
@@ -12,7 +10,7 @@ from symbolic.algebra import latex, text
 class Equation(sp.Eq):  # type: ignore[misc]
     """An equation with `.lhs` and `.rhs`, which SymPy never tries to decide."""
 
-    def __new__(cls, lhs: sp.Expr, rhs: sp.Expr, **_: object) -> Any:
+    def __new__(cls, lhs: sp.Expr, rhs: sp.Expr, **_: object) -> sp.Eq:
         return sp.Basic.__new__(cls, lhs, rhs)
 
     @property

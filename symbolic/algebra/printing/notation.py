@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -45,7 +44,7 @@ class _Printer:
     def show(self, expression: sp.Basic, at_least: int = SUM) -> str:
         return held(self.style, self._print(expression), at_least)
 
-    def _print(self, e: Any) -> Printed:
+    def _print(self, e: sp.Basic) -> Printed:
         style = self.style
         match e:
             case sp.Symbol() | sp.MatrixSymbol() | Mask():
@@ -77,7 +76,7 @@ class _Printer:
                 return style.hadamard.join(self.show(part, POWER) for part in e.args), SUM
         return self._print_named(e)
 
-    def _print_named(self, e: Any) -> Printed:
+    def _print_named(self, e: sp.Basic) -> Printed:
         style = self.style
         match e:
             case sp.Identity() | sp.ZeroMatrix():

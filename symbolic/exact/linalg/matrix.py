@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -45,7 +44,7 @@ class Matrix:
         return cls(objects(map(tops.get, entries), shape), bottom, ring)
 
     @classmethod
-    def whole(cls, values: NDArray[Any]) -> Matrix:
+    def whole(cls, values: NDArray[np.integer]) -> Matrix:
         """Read an array of machine integers."""
         return cls(objects(map(INTEGERS.constant, values.ravel().tolist()), values.shape), INTEGERS.one, INTEGERS)
 
@@ -117,7 +116,7 @@ class Matrix:
         return Matrix(integer_product(left.top, right.top, bits), bottom, ring)
 
     @cached_property
-    def lengths(self) -> NDArray[Any]:
+    def lengths(self) -> NDArray[np.int64]:
         """The number of terms of each numerator."""
         count = len if self.ring.generators else bool
         return np.fromiter(map(count, self.top.flat), dtype=np.int64, count=self.top.size).reshape(self.top.shape)

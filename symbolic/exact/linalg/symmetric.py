@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from .matrix import Matrix
 
 
 @cache
-def free_places(size: int) -> tuple[NDArray[Any], ...]:
+def free_places(size: int) -> tuple[NDArray[np.intp], ...]:
     """Return the rows and the columns of the free entries."""
     return np.triu_indices(size)
 

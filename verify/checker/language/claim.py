@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from symbolic.model import Scheme
 
@@ -25,10 +25,30 @@ def _no_hypotheses(_: Context) -> list[Relation]:
 
 def _takes_a_context(function: object) -> bool:
     try:
-        signature(function).bind(None)  # type: ignore[arg-type]
+        return callable(function) and signature(function).bind(None) is not None
     except (TypeError, ValueError):
         return False
-    return True
+
+
+class ClaimChanges(TypedDict, total=False):
+    """The fields of a Claim that a variation may change."""
+
+    statement: Conditions
+    hypotheses: Conditions
+    scheme: SchemeArgument | Callable[[Context], SchemeArgument] | None
+    noise: bool
+    random_start: bool
+    using: Sequence[Claim]
+    invariant: Conditions | None
+    id: str
+    source: str
+    latex: str | Sequence[str]
+    assuming: Text
+    note: Text
+    derivation: str
+    correction: Claim | None
+    related: Sequence[Claim]
+    example: Mapping[str, Operand] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,11 +101,13 @@ class Claim:
         if not all(isinstance(other, Claim) for other in (*self.related, self.correction or self)):
             raise ClaimError("correction and related must be Claims, such as claim.but('title', noise=True).")
 
-    def but(self, title: str, **changes: Any) -> Claim:
+    def but(self, title: str, **changes: Unpack[ClaimChanges]) -> Claim:
         """Return a variation with another title and the given changes, without this claim's own variations."""
-        cleared: dict[str, Any] = {"correction": None, "related": (), "note": "", "derivation": ""}
-        cleared |= {"latex": (), "invariant": None} if "statement" in changes else {}
-        cleared |= {"assuming": ""} if "hypotheses" in changes else {}
+        cleared: ClaimChanges = {"correction": None, "related": (), "note": "", "derivation": ""}
+        if "statement" in changes:
+            cleared |= {"latex": (), "invariant": None}
+        if "hypotheses" in changes:
+            cleared |= {"assuming": ""}
         return replace(self, title=title, **cleared | changes)
 
     def beside(self, *related: Claim, correction: Claim | None = None) -> Claim:
@@ -96,9 +118,9 @@ class Claim:
     def files(self) -> set[str]:
         """The files that its functions were written in."""
         given = self.statement, self.hypotheses, self.scheme, getattr(self.scheme, "update", None)
-        functions: list[Any] = [getattr(function, "func", function) for function in given]
-        own = (one for one in functions if hasattr(one, "__code__") and not one.__module__.startswith("symbolic."))
-        return {function.__code__.co_filename for function in own} - {__file__}
+        functions = [getattr(function, "func", function) for function in given]
+        own = (one for one in functions if not str(getattr(one, "__module__", "")).startswith("symbolic."))
+        return {code.co_filename for one in own if (code := getattr(one, "__code__", None))} - {__file__}
 
     def __repr__(self) -> str:
         return f"{self.title}\n{present(self).text}"

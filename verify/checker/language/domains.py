@@ -45,7 +45,7 @@ def linear_form(term: Term) -> dict[Term, Fraction]:
     weights: list[Fraction | int]
     match term.op, term.args:
         case (("+" | "-" | "neg") as op, parts):
-            weights = {"+": [1, 1], "-": [1, -1], "neg": [-1]}[op]  # type: ignore[assignment]
+            weights = [-1] if op == "neg" else [1, 1 if op == "+" else -1]
         case "*", (left, right) if left.value is not None:
             parts, weights = (right,), [left.value]
         case "*", (left, right) if right.value is not None:
