@@ -182,6 +182,7 @@ def test_a_users_rule_needs_no_more_code():
         (lambda c: c.norm(1 - c.G) >= 0, r"a \* c.I"),
         (lambda c: c.G <= c.G, "A << B"),
         (lambda c: c.X @ c.X == c.X @ c.X, "Cannot multiply"),
+        (lambda c: c.mean(c.k) == 0, "no scheme"),
         (lambda c: c.moments(FixedBatch).mean(1) == 0, "batch size"),
         (lambda c: c.moments(Minibatch).mean(-1) == 0, "k must be"),
         (lambda c: c.norm(c.X), "must return comparisons"),

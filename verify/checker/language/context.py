@@ -43,6 +43,7 @@ class Context(MomentsOf):
         self.noise = setting.noise
         self.named_schemes: dict[Term, None] = {}
         self.asked_without_scheme: set[Moment | None] = set()
+        self.place_without_scheme = ""
 
     def _variable(self, name: str, kind: Kind, *sizes: Size) -> Value:
         if len(sizes) > 2:
@@ -218,6 +219,7 @@ class Context(MomentsOf):
         if scheme is None and own is None:
             # Tracing starts again once it has seen which schemes the claim names.
             self.asked_without_scheme.add(None)
+            self.place_without_scheme = self._recorder.place()
             return scheme_term(self._recorder, GradientDescent()), None
         made = self.scheme if scheme is None else self._made(scheme)
         term, listed = self._scheduled(made, lambda rule: scheme_term(self._recorder, rule))

@@ -46,11 +46,15 @@ class Recorder:
         """Return a new term, and note the line of the claim that asked for it."""
         term = Term(op, args, shape, data, whole)
         if term not in self.places:
-            frame = inspect.currentframe()
-            while frame is not None and frame.f_code.co_filename not in self._files:
-                frame = frame.f_back
-            self.places[term] = f"{Path(frame.f_code.co_filename).name}, line {frame.f_lineno}" if frame else ""
+            self.places[term] = self.place()
         return term
+
+    def place(self) -> str:
+        """Return the line of the claim that is running, as "claim.py, line 3", or "" if none is."""
+        frame = inspect.currentframe()
+        while frame is not None and frame.f_code.co_filename not in self._files:
+            frame = frame.f_back
+        return f"{Path(frame.f_code.co_filename).name}, line {frame.f_lineno}" if frame else ""
 
     def declare(self, name: str, domain: Domain) -> None:
         """Note a variable. An integer and a size of one name are one variable."""

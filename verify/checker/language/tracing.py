@@ -105,7 +105,7 @@ def _default_scheme(context: Context) -> Term | None:
     if len(named) == 1 and named[0].op != "steps":
         return named[0]
     several = "The claim names several schemes. Say which is its own with scheme=, or use c.moments(...).target."
-    raise ClaimError(several if named else NO_SCHEME)
+    raise ClaimError(": ".join(filter(None, (context.place_without_scheme, several if named else NO_SCHEME))))
 
 
 def _targets_least_squares(scheme: Term) -> bool:

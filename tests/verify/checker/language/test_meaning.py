@@ -212,7 +212,7 @@ def test_a_statement_that_fails_outside_its_hypotheses_is_not_broken():
 )
 def test_an_expression_without_a_value_breaks_nothing_and_names_its_line(expression):
     found = certified(lambda c: expression(c) != expression(c), hypotheses=lambda c: c.p > 0)
-    assert str(found.error).startswith(f"test_language.py, line {expression.__code__.co_firstlineno}: ")
+    assert str(found.error).startswith(f"test_meaning.py, line {expression.__code__.co_firstlineno}: ")
     assert (found.met, found.broken, found.error.is_certain, found.doubt) == (True, None, True, None)
 
 
