@@ -43,6 +43,7 @@ ALLOWED = {
         "verify.agreement",
         "verify.claims",
         "verify.writeup.checking",
+        "verify.writeup.claim_section",
         *ROUTES,
         "reports",
     ),

@@ -16,36 +16,36 @@ EXPECTED = {
     "eq-7": (R, P),
     "eq-8": (P, None, R),
     "dropout-decomposition": (P, None),
-    "theorem-3.2": (S, None, S, R),
-    "eq-10": (R, S, R),
+    "theorem-3.2": (P, None, P, R),
+    "eq-10": (R, P, R),
     "minibatch-loss": (P, None),
     "eq-11": (P, None),
-    "lemma-4.2": (S, None, R, S),
+    "lemma-4.2": (P, None, R, P),
     "eq-12": (P, None),
-    "theorem-4.3": (S, None, S, S),
+    "theorem-4.3": (P, None, P, P),
     "lemma-4.4": (R, P),
     "eq-14": (P, None, R, P),
     "recursion-b": (P, None, P, P, P),
     "recursion-a": (R, P, R, P),
-    "theorem-4.5": (R, S, P, S),
-    "lemma-4.6": (S, None, S, R, S, S),
-    "theorem-4.7": (R, S, S, S),
+    "theorem-4.5": (R, P, P, P, P),
+    "lemma-4.6": (P, None, P, R, P, P, P),
+    "theorem-4.7": (R, P, P, P, P),
     "theorem-4.7-covariance": (R, S),
-    "theorem-4.7-trace": (R, S),
-    "lemma-a.1": (S, None),
-    "dropout-slower": (R, S),
-    "step-necessary": (R, S),
-    "assumptions-sufficient": (S, None, R),
-    "singular-design": (R, S, S),
-    "spectral-radius": (R, S, R, S),
+    "theorem-4.7-trace": (R, P),
+    "lemma-a.1": (P, None),
+    "dropout-slower": (R, P),
+    "step-necessary": (R, P),
+    "assumptions-sufficient": (P, None, R),
+    "singular-design": (R, S, P),
+    "spectral-radius": (R, P, R, S),
     "square-design": (S, None),
-    "minibatches-faster": (R, S, R),
-    "minibatches-variance": (R, S, R),
+    "minibatches-faster": (R, P, R),
+    "minibatches-variance": (R, P, R),
     "exact-threshold": (S, None),
-    "operator-norm": (S, None),
-    "sharper-limit": (S, None, R),
-    "sharper-step": (S, None),
-    "convexity": (R, S, P),
+    "operator-norm": (P, None),
+    "sharper-limit": (P, None, R),
+    "sharper-step": (P, None),
+    "convexity": (R, P, P),
 }
 ONE = {"X": [[1]], "beta_star": [0], "beta0": [0], "alpha": "1/2", "p": "1/2", "k": 1}
 TWO_ROWS = {"X": [[1], [2]], "y": [2, -1], "alpha": "1/10", "p": "1/2"}
@@ -80,6 +80,6 @@ def test_every_claim_has_an_expected_verdict():
 )
 def test_known_witnesses_give_their_known_sides(claim_id, variation, values, lhs, rhs):
     claim = catalogue.find(claim_id).load()
-    broken = certify(claim if variation is None else claim.related[variation], values).broken
-    sides = [side.raw.item() if side.shape else side.raw for side in (broken.left, broken.right)]
+    found = certify(claim if variation is None else claim.related[variation], values)
+    sides = [found.reader.array(side).item() for side in found.broken.args]
     assert sides == [fmpq(lhs), fmpq(rhs)]

@@ -12,11 +12,11 @@ P, S = "proved", "supported"
 # The claim, and its related claims in order.
 EXPECTED = {
     "mask-expectations": (P,),
-    "dropout-limit": (S, S),
-    "simplified-dropout": (P, S),
+    "dropout-limit": (P, P),
+    "simplified-dropout": (P, P),
     "batch-threshold": (S, S),
-    "single-row-step": (S, S),
-    "kaczmarz": (S,),
+    "single-row-step": (P, P),
+    "kaczmarz": (P,),
 }
 # The claim, which of its parts breaks, a piece of its source, and what replaces that piece.
 SLIPS = [
