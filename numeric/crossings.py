@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -42,14 +43,30 @@ def scanned_step_under(quantity: Callable[[int], float], level: float, start: in
 
 
 def last_crossing(quantity: Callable[[int], float], level: float) -> int:
-    """Return the k from which a quantity that oscillates as it falls stays under `level`, as far as probing shows."""
-    k = first_step_under(quantity, level)
+    """Return the k from which a quantity that oscillates as it falls stays under `level`.
+
+    Later steps are probed, densely at first, and each peak among them that comes near the level is climbed to its top.
+    """
+    value = cache(quantity)
+    k = first_step_under(value, level)
     while True:
-        probes = {k + int(offset) for offset in np.geomspace(1, float(2 * k + 20), 60)}
-        above = [probe for probe in probes if quantity(probe) > level]
+        probes = sorted({k + int(offset) for offset in np.geomspace(1, float(2 * k + 20), 60)})
+        above = [probe for probe in probes if value(probe) > level]
+        for before, probe, after in zip([k, *probes], probes, probes[1:], strict=False):
+            is_near_peak = not above and value(probe) > max(value(before), value(after), level / 2)
+            if is_near_peak and value(top := _peak(value, before, after)) > level:
+                above = [top]
         if not above:
             return k
-        k = first_step_under(quantity, level, max(above))
+        k = first_step_under(value, level, max(above))
+
+
+def _peak(quantity: Callable[[int], float], low: int, high: int) -> int:
+    """Return where a quantity that rises and then falls between two steps is greatest."""
+    while high - low > 2:
+        left, right = low + (high - low) // 3, high - (high - low) // 3
+        low, high = (left, high) if quantity(left) < quantity(right) else (low, right)
+    return max(range(low, high + 1), key=quantity)
 
 
 def step_size_at(

@@ -121,3 +121,14 @@ def test_the_chapter_records_each_instance():
     assert found.failures == []
     assert instances["E"]["readings"]["second moment"]["refuted"] == list(range(1, 21))
     assert instances["A"]["readings"]["mean, shifted"]["red_without_sampling"] == list(range(22))
+
+
+@pytest.mark.parametrize("tolerance", [0.03, 0.01, 0.001])
+def test_the_transient_outlasts_a_narrow_last_peak(tolerance):
+    error, velocity, last = 1.0, 0.0, 0
+    for k in range(10_000):
+        last = k if error**2 > tolerance else last
+        velocity = 0.999 * velocity + error
+        error -= 0.003 * velocity
+    scheme = model.Momentum(model.GradientDescent(), 0.999)
+    assert verify.warm_up([[1]], [0], scheme, 0.003, [1], steps=2, runs=2, tolerance=tolerance).transient == last + 1
