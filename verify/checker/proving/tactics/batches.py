@@ -37,7 +37,8 @@ def _batches(scope: Scope, terms: list[Term]) -> Iterator[tuple[Term, Term]]:
     for term in (term for term in terms if term.op in ("run", "threshold")):
         X, scheme = term.args if term.op == "threshold" else (RunArguments.of(term).X, RunArguments.of(term).scheme)
         with suppress(ProofError):
-            for count, size in (bound.args for bound in scope.context.ranges(X, scheme)):
+            bounds = scope.context.ranges(X, scheme) if scheme.op == "scheme" else []
+            for count, size in (bound.args for bound in bounds):
                 is_batch = count.op == "variable" and count.whole and size in X.shape
                 if is_batch and not scope.context.is_evident(scope.number(size) - 1, strict=True):
                     yield count, size
