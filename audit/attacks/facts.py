@@ -23,7 +23,7 @@ from .meanings import NO_VALUE, ProofReader, with_signs
 
 _PARTIAL = (
     "run", "threshold", "fixed_point", "inverse", "sqrt", "log", "power", "eigenvalues", "min_eigenvalue",
-    "max_eigenvalue",
+    "max_eigenvalue", "spectral_radius",
 )  # fmt: skip
 _COMMON = {"n": 3, "d": 2, "y": [1, 2, -1], "beta0": [1, -2], "beta_star": [1, 1], "p": "1/3", "v": [1, 3]}
 CHOSEN = (
@@ -43,7 +43,7 @@ def _terms(c):
     lists["s"] = [*symmetric, A, rotation, -rotation, c.I + rotation, A @ A.T, c.identity(1), x, c.p]
     lists["m"] = [c.G, c.I, c.identity(1), A, rotation, 0 * A, c.X, c.X.T, v, c.y, x]
     lists["comparison"] = [x >= 0, x < c.p, x == 0, c.G << c.I, A == A.T, c.p > 1, (x > 0) | ~(c.k >= 1), c.p > 0]
-    lists["equation"] = [A == A.T, c.G == c.G.T, c.I << c.G + c.I, c.p < 1]
+    lists["equation"] = [A == A.T, c.G == c.I, c.G == c.G.T, c.I << c.G + c.I, c.p < 1]
     lists["extreme"] = [c.min(x, c.p), c.max(x, c.p, 1), abs(x), c.floor(x), c.ceil(x), x + c.p]
     ends = (end(M) for end in (c.min_eigenvalue, c.max_eigenvalue) for M in (c.G, A + A.T, A))
     lists["eigenvalue"] = [*ends, c.trace(c.G)]

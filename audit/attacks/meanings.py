@@ -128,7 +128,7 @@ class ProofReader(ExactReader):
                 return self.array(args[0], scope)
             case "T" if len(args[0].shape) < 2:
                 return self.array(args[0], scope).reshape(1, -1)
-            case "trace" | "norm" | "min_eigenvalue" | "max_eigenvalue" if not args[0].shape:
+            case "trace" | "norm" | "min_eigenvalue" | "max_eigenvalue" | "spectral_radius" if not args[0].shape:
                 return self.array(s.scalar(term.op, s.matrix(args[0])), scope)
             case "inverse" if not args[0].shape:
                 return self.array(s.divided(ONE, args[0]), scope)

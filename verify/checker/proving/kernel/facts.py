@@ -180,7 +180,7 @@ def exponential(M: Term) -> Inference:
 def logarithm(M: Term) -> Inference:
     value, one = s.applied("log", M), like_identity(M)
     bounds = at_most(value, subtract(M, one)), equal(s.applied("exp", value), M)
-    return [symmetric(M)], _all(*bounds)
+    return [symmetric(M)], _all(*bounds, at_most(subtract(one, s.applied("inverse", M)), value))
 
 
 # The semidefinite order
@@ -299,6 +299,11 @@ def norm_of_gram(M: Term) -> Inference:
 @fact("s")
 def trace_below_norm(M: Term) -> Inference:
     return [], at_most(trace(M), times(s.axes(M)[0], norm(M)))
+
+
+@fact("s")
+def radius_below_norm(M: Term) -> Inference:
+    return [], at_most(scalar("spectral_radius", M), norm(M))
 
 
 @fact("m")

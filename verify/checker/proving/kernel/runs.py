@@ -101,11 +101,11 @@ class RunReader(TermReader):
         return rule
 
     def _meanings(self, X: Term, scheme: Term) -> dict[sp.Basic, Term]:
-        rule = self.rule(scheme)
-        return {_N: X.shape[0], _D: X.shape[1], rule.step.X: X, **dict(zip(rule.symbols, scheme.args, strict=True))}
+        rule, settings = self.rule(scheme), at_step(scheme, ZERO).args
+        return {_N: X.shape[0], _D: X.shape[1], rule.step.X: X, **dict(zip(rule.symbols, settings, strict=True))}
 
     def ranges(self, X: Term, scheme: Term) -> list[Term]:
-        """Return what the settings of a scheme must meet for it to have moments at all."""
+        """Return what the settings of a scheme must meet for it to have moments; of a schedule, at step 0."""
         rule, meanings, found = self.rule(scheme), self._meanings(X, scheme), []
         for law in rule.step.masks.values():
             if hasattr(law, "p"):
