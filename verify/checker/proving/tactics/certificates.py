@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from typing import cast
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -11,6 +12,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csc_array
 
 from symbolic.algebra.normal_form.scalars import Laurent
+from symbolic.model import Floats
 from verify.checker.language.terms import ONE, Term, number
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.proofs import Certificate, Fact, Known, Reason
@@ -86,7 +88,7 @@ def _guessed(scope: Scope, guess: Item, packing: Packing) -> Known | Fact | None
     marks = ["induction", *(("guess", item.statement) for item in packing.stock.items if item.reason is None)]
     if low.op != "power":
         proof = scope.prove(guess.statement, *marks)
-        return proof and restated(guess.statement, proof)
+        return restated(guess.statement, proof) if proof else None
     (a, k), b = low.args, high.args[0] if high.op == "power" else ONE
     if high.op == "power" and high.args[1] is not k:
         return None
@@ -134,7 +136,8 @@ def _solved(
     matrix = csc_array((entries, rows, starts), shape=(len(places), len(columns)))
     right = np.zeros(len(places))
     right[[places[key] for key in goal]] = [int(weight.p) / int(weight.q) for weight in goal.values()]
-    found = linprog(costs, A_eq=matrix, b_eq=right, method="highs-ds", options={"maxiter": 20_000})
+    # HiGHS takes sparse matrices, though the stubs do not say so.
+    found = linprog(costs, A_eq=cast(Floats, matrix), b_eq=right, method="highs-ds", options={"maxiter": 20_000})
     return None if found.x is None or found.status else [float(weight) for weight in found.x]
 
 

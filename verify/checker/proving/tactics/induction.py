@@ -88,7 +88,7 @@ def _induction(
     proof = step.closed(_step(step, statement, following, rates))
     if proof is None:
         scope.effort.open_step = ("the step from k to k + 1", following) if rates is None else scope.effort.open_step
-    return proof and ForEveryStep(time, first, statement, base, proof, time)
+    return ForEveryStep(time, first, statement, base, proof, time) if proof else None
 
 
 def _vanishing_moments(scope: Scope, statement: Term) -> None:

@@ -144,8 +144,8 @@ class _Splitting:
                 pieces += self._factored(part, key[0] if isinstance(key, tuple) and len(key) == 1 else None)
         total = replaced(signed_sum(pieces), {letter: s.applied("group", part) for letter, part in self._terms.items()})
         self._use(fact("triangle", total), s.scalar("norm", self.matrix))
-        for part in self.parts.values():
-            self._decay(part)
+        for piece in self.parts.values():
+            self._decay(piece)
         return self._added
 
     def _tail(self, network: Network, value: ShapedForm) -> int:

@@ -86,7 +86,7 @@ class Signs:
                     return KnownSign(term, reason, True, one)
                 weak = weak or reason
         if self._stock.only_known:
-            return weak and KnownSign(term, weak, False, one)
+            return KnownSign(term, weak, False, one) if weak else None
         if found := self._of_power(term):
             return found
         if self._may_be_positive(unknown, term) and (proof := self._shown(s.nonnegative(term, strict=True), weak)):
@@ -102,7 +102,7 @@ class Signs:
             "ceil",
         ):
             weak = self._shown(s.nonnegative(term))
-        return weak and KnownSign(term, weak, False, one)
+        return KnownSign(term, weak, False, one) if weak else None
 
     def _may_be_positive(self, unknown: int, term: Term) -> bool:
         """Return whether it is worth asking: a size of a fixed plain matrix is positive if anything of its kind is."""
@@ -149,7 +149,7 @@ class Signs:
                 proof = proof and fact("not_zero", term, premises=(proof, fact("invertible", term)))
         if proof is None:
             scope.effort.memory[failed] = True
-        return proof and restated(statement, proof)
+        return restated(statement, proof) if proof else None
 
     def _of_sum(self, total: Laurent) -> KnownSign | None:
         for item in self._stock.items:

@@ -84,7 +84,7 @@ def by_structure(scope: Scope, matrix: Term) -> Argument | None:
             else fact("transfer", term, premises=(inner,))
         )
     if term.op == "operator" and (inner := by_structure(scope, term.args[1])):
-        return fact("transfer", s.transfer(*term.args), premises=(inner,))
+        return fact("transfer", s.transfer(term.args[0], term.args[1]), premises=(inner,))
     if term.op == "hadamard" and all(parts := [by_structure(scope, part) for part in term.args]):
         return fact("schur_product", *term.args, premises=tuple(filter(None, parts)))
     if term.op == "second_moment":

@@ -102,7 +102,7 @@ def _bounds(scope: Scope, goal: Term, threshold: Term, bound: Term, strict: bool
         return
     base.effort.needed.add(positive.proposition)
     for is_lower in (True, False):
-        statement = s.at_most(*(bound, threshold)[:: 1 if is_lower else -1], strict and is_lower)
+        statement = s.at_most(bound, threshold, strict) if is_lower else s.at_most(threshold, bound)
         with base.at_most(0):
             trial = base.inner(base.context.assuming(statement))
             if certificate(trial, trial.gap(goal).value.number, strict) is None:

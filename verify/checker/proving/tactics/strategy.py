@@ -202,7 +202,7 @@ def _squared(scope: Scope, goal: Term) -> Argument | None:
         for term in subterms([low])
         if term.op == "expected_norm"
     }
-    squares = [replaced(_square(low), larger), _square(high)]
+    squares = replaced(_square(low), larger), _square(high)
     if (sign := scope.prove(s.nonnegative(high), "induction", "squares")) and (
         proof := scope.prove(s.at_most(*squares), "squares")
     ):
@@ -277,8 +277,8 @@ def _apart(scope: Scope, goal: Term) -> Argument | None:
     with suppress(ProofError):
         scope.context.reciprocal(scope.number(gap := s.subtract(goal.args[1], goal.args[0])))
         return sum_of(fact("invertible", gap))
-    for sign, sides in ((1, goal.args), (-1, goal.args[::-1])):
-        if proof := scope.prove(order := s.at_most(*sides, strict=True)):
+    for sign, (low, high) in ((1, goal.args), (-1, goal.args[::-1])):
+        if proof := scope.prove(order := s.at_most(low, high, strict=True)):
             return sum_of(restated(order, proof), weights=(sign,))
     return None
 
