@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict, Unpack
 
 from numpy.linalg import LinAlgError
 
@@ -13,18 +13,30 @@ from symbolic.model import LimitError, Problem, UnstableStepError
 
 from .engine import Engine
 from .linalg.arithmetic import Arithmetic
+from .linalg.arrays import Array, Scalar
 from .linalg.design import Design
 from .models import Model, model_of
 from .precision import PLAIN, Precision
 from .solvers.long_run import AMPLE_MARGIN
 
-Query = Callable[[Engine], Any]
+Query = Callable[[Engine], Array]
 
 _NEAR_THRESHOLD = 1e-4
 _QUICK_WITH_MORE_BITS = 5e6
 """A limit of this many operations takes about two seconds in all at 128 and 192 bits."""
 _LEAST_TRUSTED_STEP, _LAST_TRUSTED_STEP = 20, 10**5
 """Before these steps a second run costs less than the test of stability. After them, rounding errors add up."""
+
+
+class AnswerOptions(TypedDict, total=False):
+    """The keyword arguments of `Precision.answer`."""
+
+    is_moment: bool
+    sign_only: bool
+    trusted: Callable[[], bool]
+    negligible: Callable[[], float]
+    large_tolerance: float
+    too_near_threshold: Callable[[], bool]
 
 
 class Answers:
@@ -40,7 +52,7 @@ class Answers:
         self._models: dict[Arithmetic, Model] = like._models if like else {}
         self._lock: threading.RLock = like._lock if like else threading.RLock()
         self._engines: dict[Arithmetic, Engine] = {}
-        self._remembered: dict[str, Any] = {}
+        self._remembered: dict[str, Array] = {}
         self.precision = Precision(self._design, digits, checked)
 
     def __reduce__(self) -> tuple[type[Answers], tuple[Problem, int | None, bool]]:
@@ -54,12 +66,12 @@ class Answers:
             self._models[arithmetic] = model
         return self._engines[arithmetic]
 
-    def of(self, what: str, question: Query, **options: Any) -> Any:
+    def of(self, what: str, question: Query, **options: Unpack[AnswerOptions]) -> Array:
         """Return the answer to a question; the options are those of Precision.answer."""
         with self._lock:
             return self.precision.answer(what, lambda arithmetic: question(self.engine(arithmetic)), **options)
 
-    def remembered(self, what: str, answer: Callable[[], Any]) -> Any:
+    def remembered(self, what: str, answer: Callable[[], Array]) -> Array:
         """Return a copy of an answer that is computed only once."""
         with self._lock:
             if what not in self._remembered:
@@ -67,18 +79,18 @@ class Answers:
             value = self._remembered[what]
         return value.copy() if hasattr(value, "copy") else value
 
-    def of_mean(self, what: str, question: Query) -> Any:
+    def of_mean(self, what: str, question: Query) -> Array:
         return self.of(what, question, negligible=lambda: self.engine().rounding_of_target)
 
-    def of_moment(self, what: str, question: Query, **options: Any) -> Any:
-        return self.of(
-            what, question, is_moment=True, negligible=lambda: self.engine().rounding_of_target ** 2, **options
-        )
+    def of_moment(self, what: str, question: Query, **options: Unpack[AnswerOptions]) -> Array:
+        options |= {"is_moment": True, "negligible": lambda: self.engine().rounding_of_target ** 2}
+        return self.of(what, question, **options)
 
-    def of_loss(self, what: str, question: Query, **options: Any) -> Any:
-        return self.of(what, question, negligible=lambda: self.engine().rounding_of_loss, **options)
+    def of_loss(self, what: str, question: Query, **options: Unpack[AnswerOptions]) -> Scalar:
+        options["negligible"] = lambda: self.engine().rounding_of_loss
+        return self.of(what, question, **options)
 
-    def not_unique(self, checked: Callable[[], object], question: Callable[[Engine], tuple[Any, ...]]) -> list[Any]:
+    def not_unique(self, checked: Callable[[], object], question: Callable[[Engine], tuple[Array, ...]]) -> list[Array]:
         """Return arrays that cannot be compared between runs, at the precision that a `checked` answer needs."""
         with self._lock:
             checked()
@@ -86,17 +98,16 @@ class Answers:
                 arrays = question(self.engine(self.precision.last))
             return [None if array is None else self.precision.export(array) for array in arrays]
 
-    def target(self, **options: Any) -> Any:
-        return self.of(
-            "The target", lambda engine: engine.coordinates.target[:, 0], trusted=self.is_well_posed, **options
-        )
+    def target(self, **options: Unpack[AnswerOptions]) -> Array:
+        options["trusted"] = self.is_well_posed
+        return self.of("The target", lambda engine: engine.coordinates.target[:, 0], **options)
 
     @property
-    def margin(self) -> Any:
+    def margin(self) -> Scalar:
         """A number that is positive exactly if the step is stable."""
         return self.remembered("margin", self._margin)
 
-    def _margin(self) -> Any:
+    def _margin(self) -> Scalar:
         return self.of(
             "The distance to the threshold",
             lambda engine: engine.long_run.margin,

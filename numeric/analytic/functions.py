@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import sympy as sp
 
 from symbolic.model import InputError, LimitError, LinearModel, Numbers, Problem, as_float, whole_number
 
 from .answers import Answers
+from .linalg.arrays import Scalar
 from .results import Moments
 from .step_choice import least_loss_step
 
@@ -54,7 +53,7 @@ def _check(problem: Problem) -> None:
         as_float(problem.alpha, "alpha")
 
 
-def max_step(X: object, scheme: object, digits: int | None = None, *, checked: bool = True) -> Any:
+def max_step(X: object, scheme: object, digits: int | None = None, *, checked: bool = True) -> Scalar:
     """Return the threshold: the second moment converges from every start for step sizes below it, and not at it.
 
     >>> from symbolic import Minibatch

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import flint
 import mpmath
@@ -34,7 +33,7 @@ _BITS_FOR_ZERO = 1150
 """A value that still looks like rounding error at this many extra bits is zero; float64 ends at 2⁻¹⁰⁷⁴."""
 _WORK_UNASKED, _WORK_FOR_DIGITS, _WORK_FOR_ZERO = 2e7, 4e8, 3e5
 
-Computation = Callable[[Arithmetic], Any]
+Computation = Callable[[Arithmetic], Array]
 _multiprecision = cache(Multiprecision)
 
 
@@ -76,7 +75,7 @@ class Precision:
         negligible: Callable[[], float] = float,
         large_tolerance: float = _LARGE_TOLERANCE,
         too_near_threshold: Callable[[], bool] = bool,
-    ) -> Any:
+    ) -> Array:
         """Return what `compute` gives, as floats or mpmath numbers, or raise PrecisionError.
 
         Entry (i, j) of a second moment (`is_moment`) is judged beside entries (i, i) and (j, j). A large problem is
@@ -169,7 +168,7 @@ class Precision:
             "nearly dependent ones, move alpha away from the threshold, or ask for digits=20."
         )
 
-    def export(self, value: Any) -> Any:
+    def export(self, value: Array) -> Array:
         """Return a result as users get it: a float or an array, or with `digits` an mpmath number or matrix."""
         value = np.asarray(value)
         if self.digits is None:

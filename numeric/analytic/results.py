@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import SupportsFloat
 
 import mpmath
 import sympy as sp
@@ -24,7 +24,7 @@ from symbolic.model import (
 
 from .answers import Answers
 from .engine import Engine
-from .linalg.arrays import largest
+from .linalg.arrays import Array, Scalar, largest
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class CriticalMode:
     Both are None unless the scheme samples rows alone.
     """
 
-    matrix: Any
-    row_shares: Any
-    noise_shares: Any
+    matrix: Array
+    row_shares: Array | None
+    noise_shares: Array | None
 
 
 class Moments:
@@ -59,18 +59,18 @@ class Moments:
         return Moments(Answers(problem, self.digits, self._answers.precision.checked, like=self._answers))
 
     @property
-    def target(self) -> Any:
+    def target(self) -> Array:
         """The point that the mean approaches; over the noise or a random start, its expectation."""
         return self._answers.remembered("target", self._answers.target)
 
     @property
-    def target_covariance(self) -> Any:
+    def target_covariance(self) -> Array:
         """Cov(target), which is zero given y and a fixed start."""
         checked = partial(self._answers.of_moment, "Cov(target)", Engine.target_covariance)
         return self._answers.remembered("target covariance", checked)
 
     @property
-    def kernel(self) -> Any:
+    def kernel(self) -> Array:
         """An orthonormal basis, as columns, of the directions that the data leave open."""
         answers = self._answers
         checked = partial(answers.of, "The kernel", Engine.kernel_projection, is_moment=True)
@@ -86,12 +86,12 @@ class Moments:
         )
         return round(float(rank))
 
-    def mean(self, k: int) -> Any:
+    def mean(self, k: int) -> Array:
         """Return E[e_k]."""
         k = whole_number(k, "k")
         return self._answers.of_mean(f"The mean at k={k}", lambda engine: engine.mean(k))
 
-    def second_moment(self, k: int) -> Any:
+    def second_moment(self, k: int) -> Array:
         """Return E[e_k e_kᵀ]."""
         k = whole_number(k, "k")
         return self._answers.of_moment(
@@ -100,17 +100,17 @@ class Moments:
             trusted=partial(self._answers.is_safe_step, k),
         )
 
-    def cross_moment(self, k: int) -> Any:
+    def cross_moment(self, k: int) -> Array:
         """Return E[e_k rᵀ], of shape (d, n), for the residual r = y − X target."""
         k = whole_number(k, "k")
         return self._answers.of(f"The cross moment at k={k}", lambda engine: engine.cross_moment(k))
 
-    def covariance(self, k: int) -> Any:
+    def covariance(self, k: int) -> Array:
         """Return Cov(beta_k)."""
         k = whole_number(k, "k")
         return self._answers.of_moment(f"The covariance at k={k}", lambda engine: engine.covariance(k))
 
-    def excess_loss(self, k: int | None = None) -> Any:
+    def excess_loss(self, k: int | None = None) -> Scalar:
         """Return E|X e_k|² / 2, or its limit if k is left out."""
         if k is None:
             self._demand_stability("excess_loss()")
@@ -127,18 +127,18 @@ class Moments:
             trusted=partial(self._answers.is_safe_step, step),
         )
 
-    def mean_excess_loss(self, k: int) -> Any:
+    def mean_excess_loss(self, k: int) -> Scalar:
         """Return |X E[e_k]|² / 2."""
         k = whole_number(k, "k")
         return self._answers.of_loss(f"The excess loss of the mean at k={k}", lambda engine: engine.mean_loss(k))
 
-    def target_loss(self) -> Any:
+    def target_loss(self) -> Scalar:
         """Return E|y − X target|² / 2."""
         return self._answers.of_loss(
             "The loss at the target", lambda engine: engine.target_loss, trusted=self._answers.is_well_posed
         )
 
-    def fixed_point(self) -> Any:
+    def fixed_point(self) -> Array:
         """Return the formal solution (id − S_lin)⁻¹ S_0. Past the threshold it is no limit."""
         return self._answers.of_moment(
             "The fixed point",
@@ -147,12 +147,12 @@ class Moments:
             too_near_threshold=self._answers.is_too_near_threshold,
         )
 
-    def limit(self) -> Any:
+    def limit(self) -> Array:
         """Return the limit of the second moment, at the ends of epochs for shuffled ones."""
         self._demand_stability("limit()")
         return self.fixed_point()
 
-    def scaled_limit(self) -> Any:
+    def scaled_limit(self) -> Array:
         """Return the limit of k times the second moment, for an Averaged scheme."""
         if type(self.problem.scheme) is not Averaged:
             raise InputError(f"scaled_limit() is for Averaged schemes; got {self.problem.scheme}. Use limit().")
@@ -171,7 +171,7 @@ class Moments:
                 "a finite k."
             )
 
-    def _threshold(self, of_mean: bool) -> Any:
+    def _threshold(self, of_mean: bool) -> Scalar:
         inverse = self._answers.of(
             "The threshold",
             lambda engine: engine.long_run.inverse_threshold(of_mean),
@@ -181,19 +181,19 @@ class Moments:
             return 1 / inverse if inverse else math.inf
         return mpmath.fdiv(1, inverse, dps=self.digits + 4) if inverse else mpmath.inf
 
-    def max_step(self) -> Any:
+    def max_step(self) -> Scalar:
         """Return the first step size at which the second moment stops converging."""
         return self._threshold(of_mean=False)
 
-    def mean_max_step(self) -> Any:
+    def mean_max_step(self) -> Scalar:
         """Return the first step size at which the mean stops converging."""
         return self._threshold(of_mean=True)
 
-    def rate(self) -> Any:
+    def rate(self) -> Scalar:
         """Return the spectral radius of S_lin: the factor per step, or per shuffled epoch, of the slowest decay."""
         return self._answers.of("The rate", lambda engine: 1 - engine.long_run.gap)
 
-    def gap(self) -> Any:
+    def gap(self) -> Scalar:
         """Return 1 − rate(), with all its digits however small it is."""
         return self._answers.of("The gap", lambda engine: engine.long_run.gap)
 
@@ -201,7 +201,7 @@ class Moments:
         """Return what sets the threshold. Where the top eigenvalue is repeated, it is one of the eigenmatrices."""
         return CriticalMode(*self._answers.not_unique(self.max_step, Engine.critical_mode))
 
-    def operator(self, A: object) -> Any:
+    def operator(self, A: object) -> Array:
         """Return S_lin(A) = E[(I − αH) A (I − αH)ᵀ], for a symmetric A."""
         matrix, d = Numbers.read(A, "A", 2), self.problem.d
         if matrix.shape != (d, d) or largest(matrix.floats - matrix.floats.T) > 1e-9 * largest(matrix.floats):
@@ -210,7 +210,7 @@ class Moments:
             "S_lin(A)", lambda engine: engine.operator(engine.arithmetic.array(matrix)), is_moment=True
         )
 
-    def source(self) -> Any:
+    def source(self) -> Array:
         """Return S_0, the second moment one step after a start at the target."""
         return self._answers.of_moment("S_0", Engine.source)
 
@@ -233,5 +233,5 @@ class Moments:
         return rf"$\text{{numeric moments of {scheme}}},\ \alpha = \text{{{alpha}, {rest}}}$"
 
 
-def _shown(number: Any) -> str:
+def _shown(number: SupportsFloat) -> str:
     return f"{float(number):.12g}"

@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -42,11 +41,11 @@ class Arithmetic(ABC):
     """About how many float64 operations one of its operations costs."""
 
     @abstractmethod
-    def active(self) -> AbstractContextManager[Any]:
+    def active(self) -> AbstractContextManager[object]:
         """Return the context that computations must run in."""
 
     @abstractmethod
-    def cast(self, values: Any) -> Array:
+    def cast(self, values: Array) -> Array:
         """Return machine numbers, unchanged, in this arithmetic."""
 
     @abstractmethod
@@ -67,7 +66,7 @@ class Arithmetic(ABC):
     def is_definite(self, matrix: Array) -> bool: ...
 
     @abstractmethod
-    def _scalar(self, value: Any, name: str) -> Scalar: ...
+    def _scalar(self, value: Scalar, name: str) -> Scalar: ...
 
     @abstractmethod
     def _entries(self, numbers: Numbers, rows: slice) -> Array: ...
@@ -119,13 +118,13 @@ class Float64(Arithmetic):
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
-    def active(self) -> AbstractContextManager[Any]:
+    def active(self) -> AbstractContextManager[object]:
         return np.errstate(all="ignore")
 
-    def cast(self, values: Any) -> Array:
+    def cast(self, values: Array) -> Array:
         return np.asarray(values, dtype=np.float64)
 
-    def _scalar(self, value: Any, name: str) -> Scalar:
+    def _scalar(self, value: Scalar, name: str) -> Scalar:
         return np.float64(value if isinstance(value, Fraction | int) else as_float(value, name))
 
     def _entries(self, numbers: Numbers, rows: slice) -> Array:

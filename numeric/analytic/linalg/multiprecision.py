@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import Any
 
 import flint
 import numpy as np
@@ -32,13 +31,13 @@ class Multiprecision(Arithmetic):
         with working_precision(self.bits), np.errstate(all="ignore"):
             yield
 
-    def cast(self, values: Any) -> Array:
+    def cast(self, values: Array) -> Array:
         return _each(flint.arf)(np.asarray(values, dtype=np.float64))
 
     def zeros(self, *shape: int) -> Array:
         return np.full(shape, flint.arf(0), dtype=object)
 
-    def _scalar(self, value: Any, name: str) -> Scalar:
+    def _scalar(self, value: Scalar, name: str) -> Scalar:
         if isinstance(value, Fraction | int | sp.Rational):
             return flint.arf(value.numerator) / value.denominator
         if value.free_symbols:
@@ -107,5 +106,5 @@ class Multiprecision(Arithmetic):
         return True
 
 
-def _each(function: Callable[[Any], Any]) -> Any:
+def _each(function: Callable[[Scalar], Scalar]) -> np.ufunc:
     return np.frompyfunc(function, 1, 1)
