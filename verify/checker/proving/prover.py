@@ -22,7 +22,7 @@ from .proof import Proof
 from .pruning import pruned
 from .tactics import strategy
 from .tactics.batches import by_batch_size
-from .tactics.equations import residual_of, set_up
+from .tactics.equations import residual_of, set_ups
 from .tactics.hints import instantiate
 from .tactics.scope import OutOfWork, ProofSearch, Scope, Work
 from .tactics.spelling import Speller
@@ -145,12 +145,15 @@ class _Search:
         )
         root, is_final = Scope(effort, context), True
         try:
-            with suppress(ProofError, LimitError):
-                set_up(root, givens.hypotheses)
-                for effort.level in (1, 2):
-                    attempt = partial(_attempt, goal=givens.goal, invariants=invariants)
-                    if (found := by_batch_size(root, terms, attempt)) is not None:
-                        return _accepted(single, found, effort.needed)
+            for describe in set_ups(givens.goal):
+                root = Scope(effort, context)
+                with suppress(ProofError, LimitError):
+                    describe(root, givens.hypotheses)
+                    for effort.level in (1, 2):
+                        attempt = partial(_attempt, goal=givens.goal, invariants=invariants)
+                        if (found := by_batch_size(root, terms, attempt)) is not None:
+                            return _accepted(single, found, effort.needed)
+                effort.level = 1
         except OutOfWork:
             is_final = not self.quick
         remarks = [hint for hint in hints if isinstance(hint, str)]

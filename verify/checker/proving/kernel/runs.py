@@ -186,7 +186,7 @@ class RunReader(TermReader):
         start, ahead = self._split(*term.args) if len(term.args) > 1 else (ZERO, 0)
         if start is s.INFINITY and Term("stable", term.args[:1]) not in self.known:
             raise ProofError("It is not known that the limit exists.")
-        if ahead:
+        if ahead and self.rule(RunArguments.of(term.args[0]).scheme).step.masks:
             raise ProofError("Only the moments of a later step have a formula.")
         return self._random(term)
 

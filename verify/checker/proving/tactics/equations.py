@@ -113,7 +113,13 @@ def _patterns(scope: Scope, value: ShapedForm) -> Iterator[Term]:
             yield scope.spell.unknown(unknown)
 
 
-def set_up(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
+def set_ups(goal: Term) -> list[Callable[[Scope, tuple[Term, ...]], None]]:
+    """Return the ways to start on a goal, the likeliest first."""
+    moments = {term.op for term in subterms([goal]) if term.op in MOMENTS}
+    return [_from_targets, *[_with_targets] * (moments == {"target"} and goal.op != "==")]
+
+
+def _from_targets(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
     """Put the hypotheses' equations to use, and describe each run from its target."""
     runs = scope.effort.runs
     for u, v in _source_pairs(runs):
@@ -131,6 +137,16 @@ def set_up(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
                 _describe(scope, run, is_first=not place)
     for equation in on_runs:
         _apply_hypothesis(scope, equation)
+
+
+def _with_targets(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
+    """Keep each target as a letter, with its equation times the target as a fact. That suits bounds on its size."""
+    for equation in (one for one in hypotheses if one.op == "=="):
+        _apply_hypothesis(scope, equation)
+    for run in filter(_is_fixed, scope.effort.runs):
+        _drift(scope, run)
+        reason = fact("target", run, part=0)
+        scope.use(fact("both_sides", conclusion(reason), s.transposed(target_of(run)), ONE, premises=(reason,)))
 
 
 def _show_target(scope: Scope, run: Term) -> None:

@@ -9,7 +9,7 @@ from itertools import combinations_with_replacement
 from flint import fmpq
 
 from symbolic.algebra.normal_form.scalars import Laurent
-from verify.checker.language.terms import MOMENTS, ONE, RunArguments, Term, conjuncts, number, replaced, subterms
+from verify.checker.language.terms import MOMENTS, ONE, ZERO, RunArguments, Term, conjuncts, number, replaced, subterms
 from verify.checker.proving.kernel import syntax as s
 from verify.checker.proving.kernel.facts import iterates_of
 from verify.checker.proving.kernel.letters import SCALAR
@@ -40,6 +40,13 @@ def by_induction(scope: Scope, goal: Term) -> Argument | None:
     """Prove a goal for every step from the first that the hypotheses allow."""
     time = scope.context.time
     assert time is not None
+    earlier = replaced(goal, {s.shifted(time, 1): time})
+    if earlier is not goal and replaced(earlier, {time: s.shifted(time, 1)}) is goal and "shifted" not in scope.marks:
+        # What is said of step k + 1 alone is shown for every step, if it holds at the start too.
+        general = scope.inner(step_contexts(scope.context, time, 0, earlier)[1], "shifted")
+        with suppress(ProofError):
+            if scope.prove(replaced(earlier, {time: ZERO})) and (proof := general.prove(earlier)):
+                return ForEveryStep(time, 0, earlier, None, proof, s.shifted(time, 1))
     first = 0 if "decay" in scope.marks else _first_step(scope, time)
     if (reason := _induction(scope, goal, time, first)) is not None:
         return reason
@@ -186,7 +193,7 @@ def _rates(scope: Scope, statement: Term, following: Term) -> Iterator[Term]:
                 )
     if not found and now.shape == SCALAR:
         with suppress(ProofError):
-            found += _contractions(scope, now.number, later.number)
+            found += _rational_rate(scope, now.number) or _contractions(scope, now.number, later.number)
     for rate in dict.fromkeys(
         [
             *found,
@@ -204,6 +211,19 @@ def _rates(scope: Scope, statement: Term, following: Term) -> Iterator[Term]:
 
 def _coefficient(value: Laurent, unknown: int) -> Laurent:
     return Laurent(term for term in value if unknown in dict(term[0])) * Laurent.unknown(unknown, -1)
+
+
+def _rational_rate(scope: Scope, gap: Laurent) -> list[Laurent]:
+    """Return the factor by which a gap a(k) u - b(k) v_k shrinks if its term in the start u is to cancel."""
+    time = scope.context.time
+    starts = [unknown for unknown in gap.unknowns if scope.network(unknown) and not scope.moves(unknown)]
+    moving = [unknown for unknown in gap.unknowns if scope.network(unknown) and scope.moves(unknown)]
+    if time is None or len(starts) != 1 or len(moving) != 1:
+        return []
+    share = scope.spell.number(scope.letters.lowest(_coefficient(gap, starts[0])))
+    if not s.mentions(share, time):
+        return []
+    return [scope.number(s.divided(replaced(share, {time: s.shifted(time, 1)}), share))]
 
 
 def _contractions(scope: Scope, now: Laurent, later: Laurent) -> list[Laurent]:
@@ -237,7 +257,12 @@ def through_averages(scope: Scope, goal: Term) -> Argument | None:
                 changes[term] = s.divided(total, s.shifted(term.args[1], 1))
                 if iterates_of(term.args[0]) not in scope.effort.runs:
                     scope.effort.runs.append(iterates_of(term.args[0]))
-    if not changes or inner.show(replaced(goal, changes)) is None:
+    if not changes or (time := scope.context.time) is None:
+        return None
+    # A bound in 1/k may be a weaker form of that in 1/(k + 1), the number of iterates.
+    counted = replaced(goal, changes | {time: s.shifted(time, 1)})
+    forms = [replaced(goal, changes)] if s.shifted(time, 1) in subterms([goal]) else [counted, replaced(goal, changes)]
+    if not any(inner.show(form) for form in forms):
         return None
     return inner.closed(inner.prove(goal, "induction"))
 

@@ -240,6 +240,11 @@ class Stock:
             with suppress(ProofError):
                 for core in self._cores_of(term):
                     self._add_core(core)
+        cores = list(self._cores)
+        for term in (term for term in dict.fromkeys(terms) if term.op == "inverse" and term.args[0].op in ("+", "-")):
+            for core in cores:
+                if core.matrix.shape == term.shape and not s.mentions(core.matrix, term):
+                    self._add_core(Semidefinite.by(core.between(term).reason))
 
     def _cores_of(self, term: Term) -> Iterator[Semidefinite]:
         if term.op in ("sqrt", "exp") and term.shape:
@@ -396,7 +401,9 @@ class Stock:
                     *(fact("exponential", side, part=1) for side in (exponent, s.negative(exponent))),
                 ]
             case "log":
-                reasons = [fact("logarithm", *term.args, part=0)]
+                reasons = [fact("logarithm", *term.args, part=part) for part in (0, 2)]
+            case "spectral_radius":
+                reasons = [fact("radius_below_norm", *term.args)]
             case "expected_norm":
                 reasons = [fact("expected_norm", *term.args, part=part) for part in (0, 1)]
         for reason in reasons:
@@ -445,7 +452,7 @@ class Stock:
                             self.add(core.between(vector).trace())
 
     def _of_next_state(self) -> None:
-        """Add the squares of the parts of a state, such as a velocity, one step on."""
+        """Add the squares of the parts of a state, such as a velocity, one step on, and of their changes."""
         time, scope = self.scope.context.time, self.scope
         letters = {term for unknown in self._own for term in scope.terms_of(unknown)}
         for part in sorted((term for term in letters if term.op == "random" and term.args[1:] == (time,)), key=repr):
@@ -453,6 +460,7 @@ class Stock:
                 later = s.random_vector(part.data, part.args[0], s.shifted(time, 1))
                 moment = Semidefinite.by(fact("second_moment", later))
                 self.add(moment.trace())
+                self.add(square(s.subtract(later, part)).trace())
                 for core in (core for core in self._cores if core.matrix.shape == moment.matrix.shape):
                     if not (isinstance(core.reason, Fact) and core.reason.name == "commuting_product"):
                         self.add(core.times(moment, "trace_of_product").reason)

@@ -145,12 +145,17 @@ def _tactics(scope: Scope, goal: Term) -> Iterator[Tactic]:
             for known, pattern in scope.context.entries
             if known.op in COMPARATORS and known.op != "=="
         )
+        may_square = "squares" not in marks and "spectra" not in marks
+        # Without a power of k there is no rate for the triangle inequality to meet.
+        squares_first = may_square and bool(inductive) and not _holds(scope, value, "power")
+        squares_first &= all(term.op not in ("+", "-") for term in goal.args)
+        yield from [_squared] * squares_first
         yield from (
             (*inductive, *direct)
             if _has_powers(scope, goal) and not has_hints and not has_moving_norms(scope, goal)
             else (*direct, *inductive)
         )
-        if "squares" not in marks and "spectra" not in marks:
+        if may_square and not squares_first:
             yield _squared
     if "spectra" not in marks:
         yield _by_known_cases
