@@ -141,6 +141,7 @@ def _from_targets(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
 
 def _with_targets(scope: Scope, hypotheses: tuple[Term, ...]) -> None:
     """Keep each target as a letter, with its equation times the target as a fact. That suits bounds on its size."""
+    apply(scope, fact("sources", s.CONSTANT, s.CONSTANT))
     for equation in (one for one in hypotheses if one.op == "=="):
         _apply_hypothesis(scope, equation)
     for run in filter(_is_fixed, scope.effort.runs):

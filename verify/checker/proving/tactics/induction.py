@@ -84,7 +84,7 @@ def _induction(
         return None
     step = general.inner(general.context.assuming(statement))
     following = replaced(statement, {time: s.shifted(time, 1)})
-    for part in conjuncts([following]):
+    for part in conjuncts([following, statement]):
         define(step, part)
     for part in conjuncts([statement]):
         if part.op == "==":
@@ -223,7 +223,7 @@ def _rational_rate(scope: Scope, gap: Laurent) -> list[Laurent]:
     share = scope.spell.number(scope.letters.lowest(_coefficient(gap, starts[0])))
     if not s.mentions(share, time):
         return []
-    return [scope.number(s.divided(replaced(share, {time: s.shifted(time, 1)}), share))]
+    return [reading(scope, lambda: scope.number(s.divided(replaced(share, {time: s.shifted(time, 1)}), share)))]
 
 
 def _contractions(scope: Scope, now: Laurent, later: Laurent) -> list[Laurent]:

@@ -63,6 +63,8 @@ def factors(term: Term) -> list[Term]:
     """Return the factors of a product of matrices."""
     if term.op == "@" and all(len(part.shape) == 2 for part in term.args):
         return [factor for part in term.args for factor in factors(part)]
+    if term.op == "hadamard" and s.axes(term)[1] is ONE and s.axes(term)[0] is not ONE:
+        return [*factors(Term("diag", term.args[:1], s.axes(term)[:1] * 2)), *factors(term.args[1])]
     if term.op == "diag" and term.args[0].op == "hadamard" and s.axes(term.args[0])[1] is ONE:
         return [factor for part in term.args[0].args for factor in factors(Term("diag", (part,), term.shape))]
     return [] if term.op == "identity" else [term]
