@@ -40,7 +40,7 @@ def _terms(c):
     lists = {"n": [*map(c.array, (0, 1, 2, -1, -2, "1/2")), x, -x, c.p, c.k]}
     rotation = 9 * (A - A.T)
     symmetric = [c.G, -c.G, c.I, -c.I, A + A.T, c.diag(c.G), c.outer(v, v), 0 * c.I, c.I / 9]
-    lists["s"] = [*symmetric, A, rotation, -rotation, c.I + rotation, A @ A.T, c.identity(1), x, c.p]
+    lists["s"] = [*symmetric, A, rotation, -rotation, c.I + rotation, A @ A.T, A + 9 * c.I, c.identity(1), x, c.p]
     lists["m"] = [c.G, c.I, c.identity(1), A, rotation, 0 * A, c.X, c.X.T, v, c.y, x]
     lists["comparison"] = [x >= 0, x < c.p, x == 0, c.G << c.I, A == A.T, c.p > 1, (x > 0) | ~(c.k >= 1), c.p > 0]
     lists["equation"] = [A == A.T, c.G == c.I, c.G == c.G.T, c.I << c.G + c.I, c.p < 1]
@@ -63,6 +63,8 @@ def _terms(c):
         c.moments(Averaged(Minibatch(c.p))),
         c.moments(Averaged(Minibatch(c.p), 1)),
         c.moments(NoisyGradient(c.p)),
+        c.moments(GradientDescent(), X=0 * c.X),
+        c.moments(WeightDecay(GradientDescent(), 1), X=0 * c.X),
     ]
     lists = {name: [value.term for value in values] for name, values in lists.items()}
     lists["run"] = [run.target.term.args[0] for run in runs]
@@ -93,6 +95,7 @@ def _setting():
         s.transfer(runs[1], hole),
         s.transfer(runs[2], hole, adjoint=True),
     ]
+    slow_and_turning = s.subtract(s.add(s.times(7, s.identity(d)), A), s.add(G, s.transposed(A)))
     comparisons, few = lists["comparison"], lists["s"][:5]
     own = {
         "restated": [comparisons],
@@ -118,12 +121,16 @@ def _setting():
         "sources": [vectors, vectors],
         "second_moment": [vectors],
         "target": [runs],
-        "same_target": [runs[:9], runs[:7], [ZERO, ONE, lists["n"][8]]],
+        "same_target": [
+            [*runs[:2], *runs[4:7], runs[8], runs[12]],
+            [*runs[:3], *runs[4:7], runs[13]],
+            [ZERO, ONE, lists["n"][8]],
+        ],
         "regular": [runs[:3] + runs[8:9], few, [ZERO, RunArguments.of(runs[0]).alpha]],
         "lyapunov": [runs[:4], [*few, lists["s"][12]]],
         "stable_is_regular": [runs[:3]],
         "below_threshold": [runs[:3] + runs[7:10]],
-        "above_threshold": [runs[:4], [G, *lists["s"][2:5], *lists["s"][7:11]]],
+        "above_threshold": [runs[:4], [G, *lists["s"][2:5], *lists["s"][7:11], slow_and_turning]],
         "settled": [vectors, vectors],
         "transfer": [
             [s.transfer(run, M, way) for run in runs[1:3] for M in few[:2] for way in (0, 1)] + [s.product(G, A)]

@@ -202,8 +202,9 @@ class ProofReader(ExactReader):
         """Return the kernel's normal form of a term in floats, with an exact value for each of its letters."""
         value = self.context.read(term)
         shape = [self.integer(size) for size in s.axes(term)]
-        terms = (self._number(weight) * self._network(network, shape) for network, weight in value.form)
-        return sum(terms, np.zeros(shape))
+        with np.errstate(all="ignore"):
+            terms = (self._number(weight) * self._network(network, shape) for network, weight in value.form)
+            return sum(terms, np.zeros(shape))
 
     def _number(self, polynomial):
         products = (float(c) * np.prod([self._unknown(u) ** e for u, e in monomial]) for monomial, c in polynomial)

@@ -69,7 +69,7 @@ def _codes(code):
 def _changes(node, is_fact):
     """Yield each replacement of a node, and whether it removes or weakens a check."""
     match node:
-        case ast.Raise() | ast.Expr(ast.Call()):
+        case ast.Raise() | ast.Expr(ast.Call()) if not ast.unparse(node).startswith("super()"):
             yield "pass", True
         case ast.List(elts) if is_fact:
             yield from ((ast.unparse(ast.List(elts[:at] + elts[at + 1 :])), True) for at in range(len(elts)))

@@ -108,7 +108,7 @@ def compared(claim, instances, whole=False):
 
 def _compared(reader, term):
     try:
-        with working_precision(128), np.errstate(all="ignore"):
+        with working_precision(128):
             if not all(map(reader.holds, reader.context.known)):
                 return Comparisons()
             exact, read = floats(reader.array(term)), reader.by_kernel(term)

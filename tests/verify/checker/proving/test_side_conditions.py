@@ -14,6 +14,7 @@ from symbolic import (
     Momentum,
     Scheme,
     ShuffledEpochs,
+    SimplifiedDropout,
     SingleRow,
     WeightDecay,
 )
@@ -26,7 +27,7 @@ from verify.checker.proving.kernel.givens import Givens
 from verify.checker.proving.kernel.grammar import HOLE, check_terms
 from verify.checker.proving.kernel.proofs import BelowThreshold, Certificate, Fact, ForEveryStep, Known, ProofError
 from verify.checker.proving.kernel.reading import part_of_axis
-from verify.checker.proving.kernel.replay import TRIAL_STEP, accept, derive, trial_run
+from verify.checker.proving.kernel.replay import TRIAL_STEP, accept, derive, inference, trial_run
 
 from .test_forgeries import DRIFTING, OBVIOUS, DoubledStart, Rule, SomeRows, cited, fact, known, run_of, total, x
 
@@ -250,12 +251,7 @@ def bounded(bound, threshold, strict=False):
         lambda c: fact("trace_below_norm", c.y),
         lambda c: fact("excluded_middle", 1 / x(c) > 0),
         lambda c: fact("excluded_middle", Term("stable", (run(c),))),
-        lambda c: fact("same_target", run(c), run(c, beta0=2 * c.beta0), ONE),
-        lambda c: fact("same_target", *[run(c, TwoParts(lambda beta, v, X: beta))] * 2, ONE),
         lambda c: fact("sources", s.random_vector("noise", run(c)), Term("random", (), (c.d.term, s.SAMPLES), "noise")),
-        lambda c: fact("settled", error(c, c.k), s.CONSTANT),
-        lambda c: fact("average", run(c, Averaged(GradientDescent(), 1)), ZERO),
-        lambda c: fact("below_threshold", run(c, Averaged(Minibatch(c.p)))),
         lambda c: ForEveryStep(c.p.term, 0, (c.p >= 0).term, None, known(c.p >= 0), ZERO),
         lambda c: ForEveryStep(c.n.term, 0, (c.n >= 0).term, None, known(c.n >= 0), ZERO),
         lambda c: ForEveryStep(c.k.term, Fraction(0), (c.k >= 0).term, None, known(c.k >= 0), ZERO),
@@ -271,13 +267,104 @@ def bounded(bound, threshold, strict=False):
 )
 def test_a_step_of_the_wrong_form_yields_nothing_even_from_absurd_hypotheses(reason):
     def absurd(c):
-        thresholds = c.threshold(Minibatch) + c.threshold(Averaged(Minibatch(c.p)))
-        return [c.array(0) < 0, c.G != c.I, thresholds > 0, c.moments(TwoParts(lambda beta, v, X: beta)).target == 0]
+        return [c.array(0) < 0, c.G != c.I, c.threshold(Minibatch) + c.threshold(Averaged(Minibatch(c.p))) > 0]
 
     context, built = given(reason, absurd)
     assert derive(context, bounded(ONE, given(lambda c: [c.threshold(Minibatch)])[1][0])).op == "<="
     with pytest.raises(ProofError):
         derive(context, built)
+
+
+def image(c, around):
+    """Return a map of the fact `positive_map`, with a part inside that keeps no order."""
+    return around(s.product(A(c).term, any_matrix(c), A(c).term))
+
+
+def any_matrix(c):
+    return Term("variable", shape=c.G.term.shape, data=ANY)
+
+
+@pytest.mark.parametrize(
+    "instance",
+    [
+        lambda c: fact("positive_map", image(c, lambda part: s.add(part, any_matrix(c))), c.G),
+        lambda c: fact("positive_map", image(c, lambda part: s.add(any_matrix(c), part)), c.G),
+        lambda c: fact("positive_map", image(c, lambda part: s.times(2, part)), c.G),
+        lambda c: fact("positive_map", image(c, lambda part: s.applied("diag", part)), c.G),
+        lambda c: fact("positive_map", image(c, lambda part: s.transfer(run(c), part)), c.G),
+        lambda c: fact("positive_map", image(c, lambda part: s.product(A(c).T.term, part, A(c).term)), c.G),
+        lambda c: fact(
+            "positive_map", s.transfer(replace(RunArguments.of(run(c)), X=any_matrix(c)).term, any_matrix(c)), c.G
+        ),
+        lambda c: fact("listed_eigenvalues", c.diag(c.y)),
+        lambda c: fact("blocks", c.G + c.I),
+        lambda c: fact("unit_columns", Term("range", (ZERO, ONE))),
+        lambda c: fact("same_target", run(c), run(c, beta0=2 * c.beta0), ONE),
+        lambda c: fact("same_target", *[run(c, TwoParts(lambda beta, v, X: beta))] * 2, ONE),
+        lambda c: fact("settled", error(c, c.k), s.CONSTANT),
+        lambda c: fact("settled", error(c, s.INFINITY), error(c, c.k)),
+        lambda c: fact("sources", s.CONSTANT, target(run(c))),
+        lambda c: fact("transfer", c.G),
+        lambda c: fact("average", run(c, Averaged(GradientDescent(), 1)), ZERO),
+        lambda c: fact("average", run(c, Momentum(GradientDescent(), c.p)), ZERO),
+        lambda c: fact("average", run(c, lambda k: Averaged(GradientDescent())), ZERO),
+        lambda c: fact("below_threshold", run(c, Averaged(Minibatch(c.p)))),
+        lambda c: fact("below_threshold", run(c, alpha=lambda k: c.p / (k + 1))),
+        lambda c: fact("below_threshold", run(c, lambda k: Minibatch(c.p / (k + 1)))),
+    ],
+)
+def test_a_fact_has_no_instance_at_terms_of_another_form(instance):
+    with pytest.raises(ProofError, match="another form"):
+        inference(given(instance)[1])
+
+
+def test_a_bound_from_above_needs_a_map_that_is_its_own_adjoint():
+    def bound(scheme):
+        context, reason = given(
+            lambda c: fact("above_threshold", run(c, scheme(c.p)), c.I), lambda c: c.threshold(scheme) > 0
+        )
+        return derive(context.assuming(Term("and", tuple(inference(reason)[0][:4]))), reason)
+
+    assert bound(Minibatch).op == "<="
+    with pytest.raises(ProofError, match="does not add up"):
+        bound(SimplifiedDropout)
+
+
+def test_a_fixed_point_is_centred_only_where_the_target_is_unique():
+    context, reason = given(
+        lambda c: fact("settled", error(c, s.INFINITY), s.CONSTANT), lambda c: c.moments(Minibatch).fixed_point() >> 0
+    )
+    assert derive(context.assuming(Term("regular", reason.arguments[0].args[:1])), reason).op == "=="
+    with pytest.raises(ProofError, match="comparison is needed"):
+        derive(context, reason)
+
+
+def test_what_is_read_under_an_assumption_is_not_read_without_it():
+    context, (term, bound, equation, k) = given(
+        lambda c: [one.term for one in (1 / (c.k - 4), c.k >= 5, c.k == 5, c.k)]
+    )
+    assuming, replacing = context.assuming(bound), context.replacing(equation, k)
+    assert assuming.read(term).form
+    assert replacing.number(term) == 1
+    for weaker in (context, assuming.without(k), replacing.without(k)):
+        with pytest.raises(ProofError):
+            weaker.read(term)
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (lambda c: (c.p * c.p == c.alpha, c.p), "linear"),
+        (lambda c: (c.p == c.alpha, c.p + c.alpha), "linear"),
+        (lambda c: (c.G == c.I, c.I), "cannot be replaced"),
+        (lambda c: (c.G == c.I, c.G + c.I), "one term"),
+        (lambda c: (c.p + c.p, c.p), "comparison is needed"),
+    ],
+)
+def test_an_equation_replaces_only_a_term_that_it_can_be_solved_for(parts, message):
+    context, (equation, pattern) = given(parts)
+    with pytest.raises(ProofError, match=message):
+        context.replacing(equation.term, pattern.term)
 
 
 INDEX = Term("bound", data=1, whole=True)
