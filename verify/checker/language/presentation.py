@@ -10,7 +10,7 @@ from symbolic.algebra.printing.styles import LaTeX, UnicodeStyle
 
 from .domains import START_FACTOR, Domain, whole_sum
 from .errors import ClaimError
-from .printing import Shown, TermPrinter
+from .printing import Recursion, Shown, TermPrinter
 from .terms import ONE, TRUE, ZERO, RunArguments, Term, subterms
 from .tracing import BranchesError, Traceable, TracedClaim, trace
 
@@ -88,10 +88,33 @@ class Notation:
             self.runs += [] if alike else [run]
             primes[run] = self.runs.index(alike[0] if alike else run)
         self.names = dict(claim.names)
-        self._printers = [printer(style, self.names, primes) for style in (UnicodeStyle(), LaTeX())]
+        self.taken = {name for name, _ in claim.names.values()} | claim.variables.keys()
+        iterates = (Recursion.of(term) for term in terms if term.op == "iterate")
+        letters = (letter for letter in "usabc" if letter not in self.taken)
+        self.sequences = dict(zip(dict.fromkeys(filter(None, iterates)), letters, strict=False))
+        self.taken.update(self.sequences.values())
+        self._printers = [
+            printer(style, self.names, primes, self.sequences, self.taken) for style in (UnicodeStyle(), LaTeX())
+        ]
 
     def __call__(self, term: Term) -> Shown:
         return self.spelt(lambda printer: printer.show(term))
+
+    def text(self, term: Term) -> str:
+        """Return a term as text alone."""
+        return self._printers[0].show(term)
+
+    def name(self, term: Term, name: str, arguments: tuple[Term, ...] = ()) -> None:
+        """Print a term under a name from now on."""
+        self.names[term] = (name, arguments)
+        for printer in self._printers:
+            printer.forget()
+
+    def recursions(self) -> Iterator[Shown]:
+        """Yield the equations that define each sequence."""
+        index = next((letter for letter in "ltmh" if letter not in self.taken), "ell")
+        for recursion, letter in self.sequences.items():
+            yield from map(self, recursion.equations(letter, index))
 
     def spelt(self, spell: Callable[[TermPrinter], str]) -> Shown:
         """Return what `spell` writes in each style."""
@@ -126,7 +149,7 @@ def present(claim: Traceable | TracedClaim) -> ClaimText:
         tuple(_range(show, names, domain) for domain, names in alike.items()),
         tuple(show(hypothesis) for hypothesis in traced.hypotheses if hypothesis is not TRUE),
         tuple(map(show, traced.statements)),
-        tuple(_definition(show, term) for term in reversed(used) if term in traced.names),
+        (*(_definition(show, term) for term in reversed(used) if term in traced.names), *show.recursions()),
         remark,
     )
 

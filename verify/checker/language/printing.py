@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
 from fractions import Fraction
 from itertools import groupby
+from math import prod
 
 import sympy as sp
 
 from symbolic.algebra.printing.styles import ATOM, POWER, PRODUCT, SUM, LaTeX, Printed, UnicodeStyle, held
 from symbolic.model import Averaged, Numbers, Scheme
 
-from .domains import START_FACTOR, whole_sum
+from .domains import START_FACTOR, whole_sum, whole_variable
 from .templates import SchemeTemplate
-from .terms import COMPARATORS, CONNECTIVES, MOMENTS, ONE, ZERO, RunArguments, Term
+from .terms import COMPARATORS, CONNECTIVES, MOMENTS, ONE, ZERO, RunArguments, Term, number, replaced
 
 Names = Mapping[Term, tuple[str, tuple[Term, ...]]]
 """The name under which a term is printed, and the arguments that follow that name."""
@@ -40,6 +42,8 @@ _FENCES = {
 _FUNCTIONS = {"trace": "tr", "diag": "Diag", "exp": "exp", "log": "log", "min": "min", "max": "max"}
 _MIRRORED = {"<": ">", "<=": ">=", "<<": ">>"}
 _LETTERS = {"beta0": "beta_0", START_FACTOR: "L"}
+_INDEX = whole_variable(" index")
+_PRODUCTS = ("*", "@", "outer")
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,32 @@ class Shown:
         return f"${self.latex}$"
 
 
+@dataclass(frozen=True)
+class Recursion:
+    """The start and the step of an `iterate`, the same at whatever count and depth it stands."""
+
+    start: Term
+    step: Term
+    """The next state, in terms of two variables that no claim can have."""
+
+    @classmethod
+    def of(cls, term: Term) -> Recursion | None:
+        """Return the recursion of an `iterate`, unless it depends on an outer index."""
+        index, state, start, _, body = term.args
+        if start.free or not body.free <= {index, state}:
+            return None
+        return cls(start, replaced(body, {index: _INDEX, state: Term("variable", shape=state.shape, data=" state")}))
+
+    def equations(self, letter: str, index: str) -> tuple[Term, Term]:
+        """Return the two equations that define it as a sequence."""
+        first, now, following = (
+            Term("variable", shape=self.start.shape, data=f"{letter}_{{{at}}}") for at in (0, index, f"{index}+1")
+        )
+        state = Term("variable", shape=now.shape, data=" state")
+        step = replaced(self.step, {_INDEX: whole_variable(index), state: now})
+        return Term("==", (first, self.start)), Term("==", (following, step))
+
+
 def shown(term: Term, names: Names | None = None) -> Shown:
     """Return a term as a formula."""
     return Shown(*(TermPrinter(style, names or {}, {}).show(term) for style in (UnicodeStyle(), LaTeX())))
@@ -64,8 +94,16 @@ def shown(term: Term, names: Names | None = None) -> Shown:
 class TermPrinter:
     """Spells terms in one style, with few brackets. The moments of a run carry as many primes as `runs` says."""
 
-    def __init__(self, style: UnicodeStyle | LaTeX, names: Names, runs: Mapping[Term, int]) -> None:
+    def __init__(
+        self,
+        style: UnicodeStyle | LaTeX,
+        names: Names,
+        runs: Mapping[Term, int],
+        sequences: Mapping[Recursion, str] | None = None,
+        taken: Collection[str] = (),
+    ) -> None:
         self.style, self._names, self._runs = style, names, runs
+        self._sequences, self._taken = sequences or {}, taken
         self._is_latex = isinstance(style, LaTeX)
         self._printed: dict[Term, Printed] = {}
 
@@ -76,6 +114,10 @@ class TermPrinter:
     def definition(self, term: Term) -> str:
         """Return `name = formula` for a named term."""
         return f"{self.show(term)} = {self._spell(term)[0]}"
+
+    def forget(self) -> None:
+        """Drop what was printed before a term got its name."""
+        self._printed.clear()
 
     def sign(self, name: str) -> str:
         """Return an operator or a constant."""
@@ -127,10 +169,11 @@ class TermPrinter:
                 return "I" if op == "identity" else "0", ATOM
             case (("+" | "-"), _):
                 return self._sum(term)
-            case "neg", (operand,):
-                return style.minus + self.show(operand, PRODUCT), SUM
-            case (("*" | "@" | "outer"), _):
-                return self._product(term)
+            case (("neg" | "*" | "@" | "outer"), _):
+                is_negative, size = self._unsigned(term)
+                if is_negative:
+                    return style.minus + self.show(size, SUM if self._is_fraction(size) else PRODUCT), SUM
+                return self._product(term) if size is term else self._print(size)
             case "/", (above, below):
                 fraction = style.fraction(self._print(above), self._print(below), alone=True)
                 return (fraction[0], PRODUCT) if self._is_latex else (fraction[0], SUM)
@@ -146,12 +189,48 @@ class TermPrinter:
                 return style.power(self._atom(matrix), f"{style.minus}1" if op == "inverse" else "+"), POWER
         return None
 
+    def _is_fraction(self, term: Term) -> bool:
+        return term.op == "/" or (term.value or 0) > 0
+
+    def _unsigned(self, term: Term) -> tuple[bool, Term]:
+        """Return whether a product is negated, and the rest of it with its numbers gathered into one."""
+        numbers: list[Fraction] = []
+        divisors: list[Fraction] = []
+
+        def bare(part: Term) -> Term:
+            if part is not term and part in self._names:
+                return part
+            if part.value is not None:
+                numbers.append(part.value)
+                return ONE
+            if part.op == "neg":
+                numbers.append(Fraction(-1))
+                return bare(part.args[0])
+            if part.op == "/" and part is not term and part.args[1].value and part.args[0].value is None:
+                divisors.append(part.args[1].value)
+                return bare(part.args[0])
+            # A vector times itself is printed as a squared norm.
+            if part.op not in _PRODUCTS or (part.op == "@" and part.args[0] is part.args[1]):
+                return part
+            left, right = map(bare, part.args)
+            return right if left is ONE else left if right is ONE else Term(part.op, (left, right), part.shape)
+
+        rest, constant = bare(term), prod(numbers, start=Fraction(1)) / prod(divisors)
+        if not divisors and len(numbers) < 2 and constant >= 0:
+            return False, term
+        if rest is ONE:
+            return constant < 0, number(abs(constant))
+        above = abs(constant) * (constant.denominator if divisors else 1)
+        rest = rest if above == 1 else Term("*", (number(above), rest), rest.shape)
+        is_divided = divisors and constant.denominator > 1
+        return constant < 0, Term("/", (rest, number(constant.denominator)), rest.shape) if is_divided else rest
+
     def _atom(self, term: Term) -> str:
         return self.show(term, ATOM)
 
     def _number(self, value: Fraction) -> Printed:
         size = abs(value)
-        decimal = f"{float(size):.6g}" if size.denominator >= 20 and size < 10**6 else ""
+        decimal = f"{float(size):.6g}" if size.denominator >= 20 and size.denominator % 5 == 0 and size < 10**6 else ""
         if size.denominator == 1 or (decimal and "e" not in decimal and Fraction(decimal) == size):
             printed = (decimal or str(size), ATOM)
         else:
@@ -163,8 +242,10 @@ class TermPrinter:
         parts: list[str] = []
         while term.op in ("+", "-") and not (parts and term in self._names):
             is_added, right = term.op == "+", term.args[1]
-            is_fraction = right.op == "/" or (right.value or 0) > 0
-            is_plain = is_fraction or (is_added and right.op in ("+", "-") and right not in self._names)
+            if right.op in (*_PRODUCTS, "neg", "number") and right not in self._names:
+                is_negative, right = self._unsigned(right)
+                is_added ^= is_negative
+            is_plain = self._is_fraction(right) or (is_added and right.op in ("+", "-") and right not in self._names)
             parts.append(f"{'+' if is_added else self.style.minus} {self.show(right, SUM if is_plain else PRODUCT)}")
             term = term.args[0]
         parts = [self.show(term, SUM), *reversed(parts)]
@@ -188,10 +269,12 @@ class TermPrinter:
             else:
                 text = self.show(factor, PRODUCT if factor.op not in ("*", "@") or factor in self._names else POWER)
                 shown.append(f"{self.sign('times')} {text}" if at and text[0].isdigit() else text)
-        norms = {
-            self.show(factor) for factor, _ in factors if factor.op in ("norm", "abs") and factor not in self._names
+        closed = {
+            self._atom(factor)
+            for factor, _ in factors
+            if factor.op in ("norm", "abs", "+", "-", "diag") and factor not in self._names
         }
-        # Equal norms, and equal Gram matrices that stand together, are written as a power.
+        # Equal norms, brackets and Gram matrices that stand together are written as a power.
         if not any(factor.shape for factor, _ in factors):
             shown = sorted(shown, key=shown.index)
         runs = ((text, len(list(same))) for text, same in groupby(shown))
@@ -200,7 +283,7 @@ class TermPrinter:
             for text, count in runs
             for part in (
                 [self.style.power(text, str(count))]
-                if count > 1 and text in (*norms, self.style.gram)
+                if count > 1 and text in (*closed, self.style.gram)
                 else [text] * count
             )
         ]
@@ -244,6 +327,8 @@ class TermPrinter:
         style = self.style
         if term.op in _FENCES:
             return self._fenced(term.op, term.args[0]), ATOM
+        if term.op == "exp" and term.args == (ONE,) and "e" not in self._taken:
+            return style.function("e"), ATOM
         if term.op in _FUNCTIONS:
             return self._call(style.function(_FUNCTIONS[term.op]), *term.args), ATOM
         match term.op:
@@ -291,13 +376,16 @@ class TermPrinter:
             case (("sum" | "min_over" | "max_over") as op, (index, count, body)):
                 last = whole_sum((1, count), (-1, ONE))
                 if op == "sum":
-                    return f"{style.sum(self.show(index), '0', self._index(last))} {self.show(body, PRODUCT)}", SUM
+                    summand = self.show(body, SUM if self._is_fraction(body) else PRODUCT)
+                    return f"{style.sum(self.show(index), '0', self._index(last))} {summand}", SUM
                 sign = style.subscript(style.function(op[:3]), f"{self.show(index)}<{self._index(count)}")
                 return f"{sign} {self.show(body, PRODUCT)}", SUM
             case "expect", (mask, p, body):
                 law = self.show(mask) if p.op == "variable" and p.name == "p" else f"{self.show(mask)}, {self.show(p)}"
                 return f"{style.subscript(style.expected('', '')[:-2], law)}[{self.show(body)}]", ATOM
             case "iterate", (index, state, start, count, body):
+                if (recursion := Recursion.of(term)) is not None and recursion in self._sequences:
+                    return style.subscript(style.name(self._sequences[recursion]), self._index(count)), ATOM
                 rule = f"({self.show(state)}, {self.show(index)}) {self.sign('to')} {self.show(body)}"
                 sign = style.subscript(style.function("iterate"), self._index(count))
                 return sign + style.brackets(f"{rule}; {self.show(start)}"), ATOM
@@ -319,8 +407,13 @@ class TermPrinter:
             given = {name: part for name, part in getattr(setting, "__dict__", {}).items() if not name.startswith("_")}
             while given and repr(given[last := list(given)[-1]]) == repr(defaults.get(last, MISSING)):
                 del given[last]
-            parts = ", ".join(self._setting(part, values) for part in given.values())
-            return self.style.function(type(setting).__name__) + (f"({parts})" if parts else "")
+            parts, is_named = [], False
+            for name, part in given.items():
+                # A word or a truth value says nothing without its keyword.
+                is_named |= isinstance(part, bool | str)
+                shown = self._setting(part, values)
+                parts.append(f"{self.style.function(name)}={shown}" if is_named else shown)
+            return self.style.function(type(setting).__name__) + (f"({', '.join(parts)})" if parts else "")
         if isinstance(setting, Numbers | list | tuple):
             entries = setting.exact.tolist() if isinstance(setting, Numbers) else setting
             listed = [self._setting(entry, values) for entry in entries[:LONGEST_LIST]]
@@ -340,7 +433,7 @@ class TermPrinter:
         )
 
     def _index(self, term: Term) -> str:
-        return self.show(term) if self._is_latex else self.show(term).replace(" ", "")
+        return self.show(term) if self._is_latex else re.sub(r" (?=[+−])|(?<=[+−\d]) ", "", self.show(term))
 
     def _entries(self, array: Term, picks: list[Term]) -> str:
         is_whole_axis = [p.op == "range" and p.args == (ZERO, size) for p, size in zip(picks, array.shape, strict=True)]

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import product
 
 from flint import fmpq
 
 from symbolic.algebra.normal_form.scalars import Laurent
-from verify.checker.language.domains import linear_form
 from verify.checker.language.printing import Shown
-from verify.checker.language.terms import COMPARATORS, MOMENTS, ONE, Term, conjuncts, number, replaced, subterms
+from verify.checker.language.terms import COMPARATORS, Term, conjuncts, number, replaced, subterms
 from verify.checker.language.tracing import TracedClaim
 
+from . import recursions
 from .kernel import syntax as s
 from .kernel.givens import Givens
-from .kernel.letters import SCALAR, ShapedForm
 from .kernel.proofs import (
     Argument,
     BelowThreshold,
@@ -34,26 +32,22 @@ from .kernel.proofs import (
 from .kernel.replay import TRIAL_STEP, inference, lemma_inference, step_contexts, trial_context, trial_run
 from .kernel.runs import RunReader
 from .notation import ProofNotation
-from .pruning import parts_of
+from .page import LONGEST_REPEATED, LONGEST_SYMBOL, Page, ProofStep, ShownSum
+from .pruning import cited, parts_of
+from .sums import Summand, SumSpeller, difference
 from .tactics.spelling import Speller
-from .wording import DEFINING, FACT_WORDS, SILENT, TRANSPARENT
-
-_CITATIONS = ("the induction hypothesis",)
-LONGEST_REPEATED = 45
-"""A formula of more characters is given a name, or referred to in words."""
-LONGEST_FORMULA = 14
-"""A step of the rule is written out if it has at most so many terms."""
-
-
-@dataclass(frozen=True)
-class ProofStep:
-    """One step of a printed proof: a sentence, a formula, and the terms of a sum with the reason for each."""
-
-    depth: int
-    words: Shown
-    """In LaTeX, its formulas stand between dollar signs."""
-    formula: Shown | None = None
-    summands: tuple[tuple[Shown, Shown], ...] = ()
+from .wording import (
+    DEFINING,
+    FACT_WORDS,
+    INDUCTION_HYPOTHESIS,
+    QUOTED,
+    SILENT,
+    THIS_CASE,
+    TRANSPARENT,
+    UNSPOKEN,
+    Citation,
+    listed,
+)
 
 
 def _yield(reason: Reason) -> Term:
@@ -70,151 +64,189 @@ def _yield(reason: Reason) -> Term:
     return s.at_most(reason.bound, reason.threshold, reason.strict)
 
 
-def _gap(comparison: Term) -> Term:
-    low, high = comparison.args
-    return high if low.op == "zero" or low.value == 0 else s.subtract(high, low)
+def _unwrapped(argument: Argument) -> Argument:
+    while isinstance(argument, Fact) and argument.name == "restated" and argument.premises:
+        argument = argument.premises[0]
+    return argument
+
+
+def _all_parts(argument: Argument) -> Iterator[Argument]:
+    yield argument
+    for part in parts_of(argument):
+        yield from _all_parts(part)
+
+
+def _has_eigenvector(term: Term) -> bool:
+    return any(part.op == "eigenvector" for part in subterms([term]))
+
+
+def _is_about_the_target(term: Term) -> bool:
+    return term.op in ("target", "cross_moment") or (term.op == "random" and term.data in ("target", "noise"))
 
 
 class Exposition:
     """Writes out the arguments for the statements of one claim."""
 
     def __init__(self, claim: TracedClaim, arguments: tuple[Argument, ...]) -> None:
-        self.steps: list[ProofStep] = []
-        self.lemmas: dict[str, list[Lemma]] = {}
-        self._labels: dict[Term, str] = {}
-        self._texts: dict[Term, str] = {}
-        self._count = 0
-        self._said: set[str] = set()
         self._notation = ProofNotation(claim)
+        self._page = Page(self._notation)
+        self.steps = self._page.steps
+        self.lemmas: dict[str, list[Lemma]] = {}
+        self._labels: dict[Term, Citation | None] = {}
+        """How each statement in force is cited. None stands for one that goes without saying."""
+        self._texts: dict[Term, str] = {}
+        self._postponed: dict[Term, Certificate] = {}
+        """Statements that only one sum uses, whose own terms can then stand in that sum."""
+        self._unspoken: set[Term] = set()
+        self._targets: list[tuple[RunReader, Term]] = []
+        self._eigenvector_steps: list[ProofStep] = []
+        self._count = 0
+        self._has_compared_targets = False
         for statement, argument in zip(claim.statements, arguments, strict=True):
             givens = Givens.of(claim, statement)
             context = givens.context(claim)
             self._spell = Speller(context.letters)
-            self._labels |= dict.fromkeys(givens.all, "") | dict.fromkeys(givens.hypotheses, "a hypothesis")
-            self._name_potentials(argument)
+            self._labels |= dict.fromkeys(givens.all)
+            self._labels |= {one: self._page.quoted(context, one, "a hypothesis") for one in givens.hypotheses}
+            for part in _all_parts(argument):
+                if isinstance(part, ForEveryStep) and part.base is None:
+                    self._notation.define_sequence("V", part.statement.args[1], part.variable, part.first)
             if len(arguments) > 1:
-                self._say(context, 0, f"{self._label(givens.goal)} We show", givens.goal)
-                self._texts[givens.goal] = self._notation.formula(context, givens.goal).text
-                label = self._labels.pop(givens.goal, "")
-            self._show(context, givens.goal, argument, int(len(arguments) > 1))
-            self._labels |= {givens.goal: label} if len(arguments) > 1 else {}
-        if definitions := self._notation.definitions():
-            self.steps.insert(0, ProofStep(0, definitions))
+                self._numbered(context, givens.goal, argument, 0)
+            else:
+                self._show(context, givens.goal, argument, 0)
+        self._preface()
 
-    def _name_potentials(self, argument: Argument) -> None:
-        if isinstance(argument, ForEveryStep) and argument.base is None:
-            self._notation.define_sequence("V", argument.statement.args[1], argument.variable, argument.first)
-        for part in parts_of(argument):
-            self._name_potentials(part)
+    def _preface(self) -> None:
+        """Put first the letters that were used, and the equation of the target if the reader meets the target."""
+        body = self.steps[:]
+        self.steps.clear()
+        for context, equation in self._targets if self._notation.has_shown(_is_about_the_target) else ():
+            self._page.equation(context, 0, DEFINING["target"], equation)
+        self.steps[:0] = [ProofStep(0, sentence) for sentence in self._notation.defining_sentences()]
+        self.steps += body
 
-    def _say(self, context: RunReader, depth: int, words: str, formula: Term | None = None, *inline: Term) -> None:
-        shown = None if formula is None else self._notation.formula(context, formula)
-        self.steps.append(ProofStep(depth, self._notation.sentence(context, words, *inline), shown))
+    def _show_below(
+        self,
+        context: RunReader,
+        goal: Term,
+        argument: Argument,
+        heading: Shown | None = None,
+        is_announced: bool = False,
+    ) -> None:
+        """Show a goal under the last step, or on the same line if that takes a single step."""
+        at = len(self.steps) - 1
+        if is_announced:
+            self._page.announce(goal)
+        self._show(context, goal, argument, self.steps[at].depth + 1)
+        if len(self.steps) == at + 2:
+            self._page.join(at, heading)
 
-    def _label(self, statement: Term) -> str:
+    def _label(self) -> Citation:
         self._count += 1
-        self._labels |= dict.fromkeys(conjuncts([statement]), f"({self._count})")
-        return f"({self._count})"
+        return Citation(f"({self._count})", is_label=True)
 
-    def _is_plain(self, context: RunReader, statement: Term) -> bool:
-        """Return whether a statement only gives the sign of a product, or of a sum with positive terms."""
-        if statement.op not in ("<", "<=", "!=") or statement.args[0].shape:
-            return statement.op == "has_value"
-        value = context.gap(statement).value.number
-        if not value:
-            return True
-        _, exponents = context.letters.factored(value)
-        factors = [context.letters.sums[unknown] for unknown in exponents if unknown in context.letters.sums]
-        is_simple = all(
-            not any(term.op in ("-", "+") for term in subterms([self._spell.unknown(u)])) or self._is_norm(context, u)
-            for u in value.unknowns - context.letters.sums.keys()
+    def _numbered(self, context: RunReader, statement: Term, proof: Argument, depth: int) -> None:
+        label = self._label()
+        self._texts[statement] = self._notation.text(context, statement)
+        self._page.say(context, depth, f"{label.words} We show", statement)
+        self._show_below(
+            context,
+            statement,
+            proof,
+            self._notation.sentence(context, f"{label.words} {{}}:", statement),
+            is_announced=True,
         )
-        return (
-            is_simple
-            and all(context.is_evident(factor) or context.is_evident(-factor) for factor in factors)
-            and (
-                all(weight > 0 for _, weight in context.letters.cleared(value)[0])
-                or all(self._is_about_ranges(context, factor) for factor in factors)
-            )
-        )
-
-    def _is_norm(self, context: RunReader, unknown: int) -> bool:
-        meaning = context.letters.unknowns[unknown]
-        return isinstance(meaning, Term) and meaning.op in ("norm", "power", "exp")
-
-    def _is_about_ranges(self, context: RunReader, factor: Laurent) -> bool:
-        meanings = [context.letters.unknowns[unknown] for unknown in factor.unknowns]
-        return len(meanings) == 1 and isinstance(meanings[0], Term) and meanings[0].op == "variable"
+        self._labels |= dict.fromkeys([statement, *conjuncts([statement])], label)
 
     def _state(self, context: RunReader, statement: Term, proof: Argument, depth: int) -> None:
         """Print a statement under a number of its own, with its proof."""
-        while isinstance(proof, Fact) and proof.name == "restated":
-            proof = proof.premises[0]
-        text = self._notation.formula(context, statement, is_printed=False).text
-        earlier = next((label for known, label in self._labels.items() if self._texts.get(known) == text), "")
+        if statement in self._labels:
+            return
+        proof, text = _unwrapped(proof), self._notation.text(context, statement)
+        earlier = next((label for known, label in self._labels.items() if self._texts.get(known) == text), None)
         self._texts[statement] = text
-        if earlier or statement in self._labels or self._is_plain(context, statement):
-            self._labels.setdefault(statement, earlier)
+        if earlier or self._goes_without_saying(context, statement, proof):
+            self._labels[statement] = earlier
         elif isinstance(proof, Known):
-            self._labels[statement] = self._labels.get(proof.proposition, "")
+            self._labels[statement] = self._labels.get(proof.proposition)
         elif isinstance(proof, Fact | Lemma):
-            words, inline = self._grounds(context, proof, statement, depth)
-            self._say(context, depth, f"{self._label(statement)} {words[0].upper()}{words[1:]},", statement, *inline)
+            grounds, label = self._grounds(context, proof, statement, depth), self._label()
+            is_adjacent = grounds.terms and statement.op in COMPARATORS
+            words = f"{label.words} {grounds.words[0].upper()}{grounds.words[1:]},{' we have' if is_adjacent else ''}"
+            self._page.say(context, depth, words, statement, *grounds.terms)
+            self._labels |= dict.fromkeys([statement, *conjuncts([statement])], label)
         else:
-            self._say(context, depth, f"{self._label(statement)} We show", statement)
-            label = self._labels.pop(statement, "")
-            self._show(context, statement, proof, depth + 1)
-            self._labels[statement] = label
+            self._numbered(context, statement, proof, depth)
 
-    def _grounds(self, context: RunReader, reason: Fact | Lemma, statement: Term, depth: int) -> tuple[str, list[Term]]:
+    def _goes_without_saying(self, context: RunReader, statement: Term, proof: Argument) -> bool:
+        if statement.op == "==":
+            return not self._page.says_something(context, statement)
+        if isinstance(proof, Fact) and proof.name == "stable_is_regular":
+            return True
+        is_deep = any(isinstance(part, Lemma | ForEveryStep) for part in _all_parts(proof))
+        return not is_deep and SumSpeller(context, self._spell).is_plain(statement)
+
+    def _grounds(self, context: RunReader, reason: Fact | Lemma, statement: Term, depth: int) -> Citation:
         """Print the premises that need proofs, and return the words that lead to the conclusion."""
         if isinstance(reason, Lemma):
+            self._notation.fold_maps(context, reason)
+            words = f"by “{self._notation.escaped(reason.title)}”"
+            is_first = reason.title not in self.lemmas
             self.lemmas.setdefault(reason.title, []).append(reason)
-            return f"by “{self._notation.escaped(reason.title)}”, whose hypotheses hold here", []
-        cited = self._cite(context, reason, depth)
-        words = "by " + _listed(cited or [FACT_WORDS[reason.name]])
-        if reason.name in ("triangle", "positive_map"):
-            (matrix,) = _yield(reason).args[0].args
-            texts = [
-                self._notation.formula(context, one, is_printed=False).text
-                for one in (matrix, *statement.args[0].args[:1])
-            ]
-            if texts[0] != texts[-1]:
-                return f"since {{}}, {words}", [s.equal(statement.args[0].args[0], matrix)]
-        return words, []
+            return Citation(f"{words}, whose hypotheses hold here" if is_first else words)
+        own = _yield(reason)
+        reasons = [one for one in self._cite(context, reason, depth) if one.terms != (own,)]
+        grounds = listed(reasons or [Citation(FACT_WORDS[reason.name])])
+        if reason.name in ("triangle", "positive_map") and statement.args[0].op == "norm":
+            equation = s.equal(statement.args[0].args[0], own.args[0].args[0])
+            if self._page.says_something(context, equation):
+                words = "since {}" if reason.name == "triangle" else f"since {{}}, by {grounds.words}"
+                return Citation(words, (equation, *(() if reason.name == "triangle" else grounds.terms)))
+        return Citation(f"by {grounds.words}", grounds.terms)
 
-    def _cite(self, context: RunReader, reason: Argument, depth: int, statement: Term | None = None) -> list[str]:
+    def _cite(self, context: RunReader, reason: Argument, depth: int, statement: Term | None = None) -> list[Citation]:
         """Return the words that justify a reason, after printing whatever it needs shown first."""
-        if isinstance(reason, Fact) and reason.name == "restated":
-            statement, reason = reason.arguments[0], reason.premises[0]
+        if isinstance(reason, Fact) and reason.name == "restated" and reason.premises:
+            return self._cite(context, reason.premises[0], depth, reason.arguments[0])
         if isinstance(reason, Have) and isinstance(reason.proof, Fact) and reason.proof.name in SILENT:
             return self._cite(context, reason.rest, depth, statement)
-        if isinstance(reason, Known):
-            return [label] if (label := self._labels.get(reason.proposition, "")) else []
         if isinstance(reason, Fact):
-            premises = zip(inference(reason)[0], reason.premises, strict=False)
-            cited = [
-                words for premise, proof in premises for words in self._cite(context, proof, depth, s.opened(premise))
-            ]
-            own = [] if reason.name in TRANSPARENT else [FACT_WORDS[reason.name]]
-            return list(dict.fromkeys([*own, *cited]))
+            return self._cite_fact(context, reason, depth)
         if reason == Certificate():
             return []
-        statement = statement or _yield(reason)  # type: ignore[arg-type]
-        self._state(context, statement, reason, depth)
-        return [label] if (label := self._labels[statement]) else []
+        if isinstance(reason, Known):
+            statement = reason.proposition
+            if statement in self._postponed:
+                self._state(context, statement, self._postponed[statement], depth)
+        else:
+            statement = statement or (_yield(reason) if isinstance(reason, Reason) else None)
+            assert statement is not None
+            self._state(context, statement, reason, depth)
+        return [label] if (label := self._labels.get(statement)) else []
+
+    def _cite_fact(self, context: RunReader, fact: Fact, depth: int) -> list[Citation]:
+        premises = zip(inference(fact)[0], fact.premises, strict=False)
+        reasons = [one for premise, proof in premises for one in self._cite(context, proof, depth, s.opened(premise))]
+        words = FACT_WORDS[fact.name]
+        if fact.name in QUOTED:
+            reasons.append(self._page.quoted(context, _yield(fact), words))
+        elif fact.name not in TRANSPARENT:
+            own = Citation(words, fact.arguments[-1:] if "{}" in words else ())
+            reasons.insert(len(reasons) if fact.name == "commuting_product" else 0, own)
+        return list(dict.fromkeys(reasons))
 
     def _show(self, context: RunReader, goal: Term, argument: Argument, depth: int) -> None:
-        goal = s.opened(goal)
-        while isinstance(argument, Have):
-            statement, proof, pattern = argument.statement, argument.proof, argument.pattern
-            if pattern is None and not (isinstance(proof, Fact) and proof.name in DEFINING):
-                self._state(context, statement, proof, depth)
-            else:
-                self._equation(context, statement, proof, pattern, depth)
-            context = context.assuming(statement) if pattern is None else context.replacing(statement, pattern)
+        goal, steps = s.opened(goal), []
+        while isinstance(argument := _unwrapped(argument), Have):
+            steps.append(argument)
             argument = argument.rest
-        outer = dict(self._labels)
+        if steps and self._only_restates(context, goal, steps[-1]):
+            *steps, last = steps
+            self._show(self._assume(context, steps, last.proof, depth), last.statement, last.proof, depth)
+            return
+        context = self._assume(context, steps, argument, depth)
+        outer = set(self._labels)
         match argument:
             case Cases():
                 self._cases(context, goal, argument, depth)
@@ -223,278 +255,238 @@ class Exposition:
                     self._state(context, part, proof, depth)
             case Certificate():
                 self._sum(context, goal, argument, depth)
-                return
             case ForEveryStep():
                 self._induction(context, argument, depth)
             case BelowThreshold(bound, threshold, strict, proof):
                 inner = trial_context(context, bound, strict)
-                self._labels |= dict.fromkeys(inner.known - context.known, "the range of γ")
-                limit = s.at_most(TRIAL_STEP, bound, strict=not strict)
-                self._say(
-                    context, depth, "It is enough that the second moment converges at every step size {}.", None, limit
-                )
+                self._labels |= {
+                    one: self._page.quoted(inner, one, "the range of γ") for one in inner.known - context.known
+                }
+                words = "It is enough that the second moment converges at every step size {}."
+                self._page.say(context, depth, words, None, s.at_most(TRIAL_STEP, bound, strict=not strict))
                 self._show(inner, Term("stable", (trial_run(threshold, TRIAL_STEP),)), proof, depth)
             case Known():
-                self._say(context, depth, f"This is {self._labels.get(argument.proposition) or 'plain'}.")
-            case _:
-                words, inline = self._grounds(context, argument, goal, depth)
-                self._say(
-                    context, depth, f"This follows {words}." if not inline else f"This follows, {words}.", None, *inline
-                )
+                self._page.conclude(context, depth, self._cite(context, argument, depth))
+            case Fact() | Lemma():
+                grounds = self._grounds(context, argument, goal, depth)
+                self._page.say(context, depth, f"This holds {grounds.words}.", None, *grounds.terms)
         if isinstance(argument, Cases | ForEveryStep | BelowThreshold):
-            # What was shown under an assumption cannot be cited outside it.
-            self._labels = {
-                key: label for key, label in self._labels.items() if key in outer or self._is_lasting(context, key)
-            }
+            self._forget(context, outer, keep_lasting=not isinstance(argument, Cases))
 
-    def _is_lasting(self, context: RunReader, statement: Term) -> bool:
-        terms = subterms([statement])
-        return (
-            context.time not in terms
-            and TRIAL_STEP not in terms
-            and not any(term.op == "eigenvector" for term in terms)
-            and self._labels[statement].startswith("(")
-        )
+    def _only_restates(self, context: RunReader, goal: Term, last: Have) -> bool:
+        """Return whether the goal reads as the statement before it, which then needs no number."""
+        is_used = last.pattern is None and last.statement not in self._labels
+        if not is_used or not isinstance(last.rest, Certificate) or len(last.rest.summands) != 1:
+            return False
+        return self._notation.text(context, goal) == self._notation.text(context, last.statement)
 
-    def _equation(self, context: RunReader, statement: Term, proof: Argument, pattern: Term | None, depth: int) -> None:
+    def _assume(self, context: RunReader, steps: list[Have], final: Argument, depth: int) -> RunReader:
+        """Print the statements that lead up to an argument, and return what is known after them."""
+        factors = {one for _, reasons in final.summands for one in reasons} if isinstance(final, Certificate) else set()
+        for at, step in enumerate(steps):
+            statement, proof, pattern = step.statement, _unwrapped(step.proof), step.pattern
+            if pattern is not None or (isinstance(proof, Fact) and proof.name in DEFINING):
+                self._equation(context, statement, step.proof, depth)
+            elif isinstance(proof, Fact) and proof.name in UNSPOKEN and statement.op == "==":
+                self._unspoken.add(statement)
+            elif (
+                isinstance(proof, Certificate)
+                and Known(statement) in factors
+                and not any(later.pattern or statement in cited(later.proof) for later in steps[at + 1 :])
+            ):
+                self._postponed[statement] = proof
+            else:
+                self._state(context, statement, proof, depth)
+            context = context.assuming(statement) if pattern is None else context.replacing(statement, pattern)
+        return context
+
+    def _forget(self, context: RunReader, outer: set[Term], keep_lasting: bool) -> None:
+        """Drop the labels of what was shown under an assumption, since it cannot be cited outside."""
+
+        def is_lasting(statement: Term, label: Citation | None) -> bool:
+            is_local = _has_eigenvector(statement) or not {context.time, TRIAL_STEP}.isdisjoint(subterms([statement]))
+            return keep_lasting and label is not None and label.is_label and not is_local
+
+        self._labels = {key: label for key, label in self._labels.items() if key in outer or is_lasting(key, label)}
+
+    def _equation(self, context: RunReader, statement: Term, proof: Argument, depth: int) -> None:
         """Print an equation that is used from here on, unless it goes without saying."""
         name = proof.name if isinstance(proof, Fact) else ""
-        if name in SILENT or isinstance(proof, Known) or (name == "restated" and statement.args[0].data == "target"):
-            self._labels.setdefault(statement, "")
+        if isinstance(proof, Known):
+            self._labels.setdefault(statement, self._labels.get(proof.proposition))
+        elif name in SILENT or (name == "restated" and statement.args[0].data == "target"):
+            self._labels.setdefault(statement)
         elif name == "definition":
             self._notation.define(statement.args[0])
-        elif any(term.op == "eigenvector" for term in subterms([statement])):
-            self._labels[statement] = "the choice of v"
+        elif _has_eigenvector(statement):
+            self._labels[statement] = Citation(FACT_WORDS["eigenvector"])
             if name != "eigenvector":
-                self._say(context, depth, "For a unit eigenvector v,", statement)
+                vectors = [term for term in subterms([statement]) if term.op == "eigenvector"]
+                self._notation.name_eigenvectors(context, vectors)
+                self._page.say(context, depth, "For a unit eigenvector {},", statement, vectors[0])
+                self._eigenvector_steps.append(self.steps[-1])
+        elif name == "same_target":
+            if not self._has_compared_targets:
+                self._has_compared_targets = True
+                self._page.say(context, depth, DEFINING[name])
         elif name in DEFINING or name == "both_sides":
-            value = context.gap(statement).value
-            is_moment = name == "settled" and statement.args[1].op == "zero"
-            if (
-                value.form
-                and not is_moment
-                and (words := DEFINING.get(name, DEFINING["target"])) + repr(value.key) not in self._said
-            ):
-                self._said.add(words + repr(value.key))
-                self._labels[statement] = FACT_WORDS.get(name, "")
-                is_short = len(value.form.terms) <= LONGEST_FORMULA and name != "same_target"
-                form = (
-                    self._spell.form(self._without_factor(context, statement), statement.args[0]) if is_short else None
-                )
-                self._say(context, depth, words + ("," if is_short else "."), form and s.equal(form, s.zero(form)))
+            self._defining(context, statement, proof, depth)
         else:
             self._state(context, statement, proof, depth)
 
-    def _without_factor(self, context: RunReader, equation: Term) -> ShapedForm:
-        """Return an equation's gap without the monomial that all its terms have in common."""
-        value = context.gap(equation).value
-        [(first, _), *_] = sorted(value.form, key=lambda term: (len(term[0]), term[0]))
-        everything = Laurent((monomial, fmpq(1)) for _, weight in value.form for monomial, _ in weight)
-        return value.scaled((everything.content * min(value.form.terms[first])[1]) ** -1)
+    def _defining(self, context: RunReader, statement: Term, proof: Argument, depth: int) -> None:
+        """Print the equation of a target or of a limit, or a multiple of a known equation."""
+        origin = proof
+        while isinstance(origin, Fact) and origin.name == "both_sides" and origin.premises:
+            origin = _unwrapped(origin.premises[0])
+        if isinstance(origin, Known):
+            self._labels[statement] = self._labels.get(origin.proposition)
+            return
+        name = origin.name if isinstance(origin, Fact) else ""
+        if name not in DEFINING:
+            self._state(context, statement, proof, depth)
+            return
+        self._labels[statement] = Citation(FACT_WORDS[name])
+        if not context.gap(statement).value.form or (name == "settled" and statement.args[1].op == "zero"):
+            return
+        is_limit = name == "settled" and origin is proof
+        equation = (recursions.fixed_point if is_limit else recursions.balanced)(context, self._spell, statement)
+        if equation is not None and name == "target" and THIS_CASE not in self._labels.values():
+            self._targets.append((context, equation))
+        elif equation is not None:
+            self._page.equation(context, depth, DEFINING[name], equation)
 
     def _cases(self, context: RunReader, goal: Term, cases: Cases, depth: int) -> None:
-        alternatives, before = _yield(cases.alternatives), dict(self._labels)
+        alternatives, outer = _yield(cases.alternatives), set(self._labels)
         is_norm = isinstance(cases.alternatives, Fact) and cases.alternatives.name == "norm_attained"
-        for place, (case, branch) in enumerate(zip(alternatives.args, cases.branches, strict=True)):
-            self._labels = {
-                key: label
-                for key, label in self._labels.items()
-                if key in before or (is_norm and self._is_lasting(context, key))
-            }
-            self._labels |= dict.fromkeys(conjuncts([case]), "this case")
-            if is_norm:
-                self._say(
-                    context,
-                    depth,
-                    f"Case {place + 1}: the norm is attained at the {('greatest', 'least')[place]} eigenvalue.",
-                )
-            else:
-                self._say(context, depth, f"Case {place + 1}: {{}}.", None, case)
+        for place, (case, branch) in enumerate(zip(alternatives.args, cases.branches, strict=True), 1):
+            self._forget(context, outer, keep_lasting=is_norm)
+            self._labels |= dict.fromkeys(conjuncts([case]), THIS_CASE)
+            self._page.say(context, depth, f"Case {place}: {{}}.", None, case)
+            at = len(self.steps) - 1
             self._show(context.assuming(case), goal, branch, depth + 1)
+            # The eigenvector's equation says which case this is.
+            if is_norm and any(step in self._eigenvector_steps for step in self.steps[at + 1 : at + 2]):
+                self._page.join(at, self._notation.sentence(context, f"Case {place}:"))
 
     def _induction(self, context: RunReader, reason: ForEveryStep, depth: int) -> None:
-        k, statement = reason.variable, reason.statement
+        k, statement, first = reason.variable, reason.statement, number(reason.first)
         base, general = step_contexts(context, k, reason.first, statement)
-        self._labels.setdefault(s.at_most(number(reason.first), k), "")
+        self._labels.setdefault(s.at_most(first, k))
         if reason.base is None:
-            self._show(general, statement, reason.proof, depth)
+            if reason.at is k:
+                self._show(general, statement, reason.proof, depth)
+            else:
+                self._page.say(general, depth, "At every step {}, {}:", None, s.at_most(first, k), statement)
+                self._show_below(general, statement, reason.proof, is_announced=True)
             return
-        words, inline = "Induction on {}.", [k]
-        if (
-            statement.op in ("<", "<=", "<<")
-            and len(self._notation.formula(general, _gap(statement), is_printed=False).text) > LONGEST_REPEATED
-        ):
-            spelt = self._notation.formula(general, _gap(statement))
-            name = self._notation.define_sequence("g", _gap(statement), k, reason.first, is_listed=False)
+        for step in (first, s.shifted(k, 1)):
+            self._notation.name_at(general, k, step)
+        is_bound = statement.op in ("<", "<=", "<<") and statement.args[0].op != "norm"
+        if is_bound and len(self._notation.text(general, gap := difference(statement))) > LONGEST_REPEATED * 2 // 3:
+            spelt = self._notation.formula(general, gap)
+            name = self._notation.define_sequence("g", gap, k, reason.first, is_listed=False)
             formula = Shown(f"{name.text} = {spelt.text}", f"{name.latex} = {spelt.latex}")
-            self.steps.append(
-                ProofStep(depth, self._notation.sentence(base, "Induction on {}, for the difference", k), formula)
-            )
-            words, inline = "", []
-        self._say(base, depth, f"{words} At {{}}:".strip(), None, *inline, s.equal(k, number(reason.first)))
-        self._show(base, replaced(statement, {k: number(reason.first)}), reason.base, depth + 1)
-        self._labels |= dict.fromkeys(conjuncts([statement]), "the induction hypothesis")
-        following = replaced(statement, {k: s.shifted(k, 1)})
-        self._say(general, depth, "From {} to {}:", None, k, s.shifted(k, 1))
-        self._show(general.assuming(statement), following, reason.proof, depth + 1)
+            words = self._notation.sentence(base, "Induction on {}, for the difference", k)
+            self.steps.append(ProofStep(depth, words, formula))
+            self._page.say(base, depth, "At {}:", None, s.equal(k, first))
+        else:
+            self._page.say(base, depth, "Induction on {}. At {}:", None, k, s.equal(k, first))
+        self._show_below(base, replaced(statement, {k: first}), reason.base)
+        self._labels |= dict.fromkeys(conjuncts([statement]), INDUCTION_HYPOTHESIS)
+        self._page.say(general, depth, "From {} to {}:", None, k, s.shifted(k, 1))
+        self._show_below(general.assuming(statement), replaced(statement, {k: s.shifted(k, 1)}), reason.proof)
 
-    def _written_out(self, context: RunReader, goal: Term, depth: int) -> None:
-        """Print what the update rule gives for each quantity of a goal that lies a step ahead."""
-        lines = []
-        for term in subterms([goal]):
-            inner = [
-                part
-                for part in subterms([term])
-                if part.op == "transfer"
-                or (
-                    part.op in (*MOMENTS, "random")
-                    and len(part.args) > 1
-                    and part.args[1].whole
-                    and linear_form(part.args[1]).get(ONE, 0) > 0
-                )
-            ]
-            is_outermost = (
-                term.op == "transfer"
-                or (term.op == "trace" and not any(part.op in ("transfer", "sum") for part in subterms([term])))
-                or (goal.op != "<=" and term.op in MOMENTS and bool(goal.args[0].shape))
-            )
-            if inner and is_outermost and not term.free:
-                with suppress(ProofError):
-                    value = context.read(term)
-                    forms = (
-                        {u for u in value.number.unknowns if isinstance(context.letters.unknowns[u], tuple)}
-                        if value.shape == SCALAR
-                        else set()
-                    )
-                    spelt = (
-                        self._spell.collected(value.number, forms)
-                        if value.shape == SCALAR
-                        else self._spell.form(value, term)
-                    )
-                    line = self._notation.formula(context, s.equal(term, spelt), as_given=spelt)
-                    if max(len(forms), len(value.form.terms)) <= LONGEST_FORMULA and line.text not in self._said:
-                        lines.append(line)
-        for line in lines if len(lines) <= 2 else []:
-            self._said.add(line.text)
-            self.steps.append(ProofStep(depth, self._notation.sentence(context, "The update rule gives"), line))
-
-    def _same_norms(self, context: RunReader, goal: Term, factors: list[Term], depth: int) -> None:
-        """Print the equation by which a matrix in the goal is one that the facts spell in another way."""
-        ours, theirs = (
-            [term.args[0] for term in subterms(side) if term.op == "norm" and not term.free]
-            for side in ([goal], factors)
-        )
-        for one, other in product(ours, theirs):
-            texts = [self._notation.formula(context, side, is_printed=False).text for side in (one, other)]
-            is_stepped = any(term.op in MOMENTS for term in subterms([one])) and one not in theirs
-            if is_stepped and texts[0] != texts[1] and context.read(one).key == context.read(other).key:
-                self._say(context, depth, "The update rule gives", s.equal(one, other))
-                return
-
-    def _sum(self, context: RunReader, goal: Term, certificate: Certificate, depth: int) -> None:
-        if goal.op not in COMPARATORS:
-            return
-        groups: dict[tuple[Term, ...], tuple[list[Laurent], list[str]]] = {}
+    def _summands(
+        self, context: RunReader, certificate: Certificate, scale: Laurent, depth: int, equations: list[Term]
+    ) -> Iterator[Summand]:
+        """Yield the terms of a sum, with those of an inner sum in its place. Collect the equations left unspoken."""
+        speller = SumSpeller(context, self._spell)
         for weight, reasons in certificate.summands:
-            coefficient, factors, cited = Laurent.of(fmpq(weight.numerator, weight.denominator)), [], []
+            coefficient, factors = scale * Laurent.of(fmpq(weight.numerator, weight.denominator)), []
             for reason in reasons:
-                statement = _yield(reason)
-                if (
-                    statement.op != "=="
-                    and self._is_plain(context, statement)
-                    and len(context.gap(statement).value.number.unknowns) <= 1
-                ):
-                    coefficient *= context.gap(statement).value.number
+                is_earlier = (
+                    isinstance(reason, Known) and (label := self._labels.get(reason.proposition)) and label.is_label
+                )
+                if not is_earlier and (plain := speller.as_coefficient(_yield(reason))) is not None:
+                    coefficient *= plain
                 else:
-                    factors.append(self._factor(context, statement))
-                    cited += self._cite(context, reason, depth)
-            groups.setdefault(tuple(factors), ([], list(dict.fromkeys(cited))))[0].append(coefficient)
-        self._written_out(context, goal, depth)
-        self._same_norms(context, goal, [factor for factors in groups for factor in factors], depth)
-        if not groups:
-            self._say(
-                context,
-                depth,
-                "Both sides multiply out to the same."
-                if goal.args[0] is not goal.args[1]
-                else "Both sides are the same.",
-            )
-            return
+                    factors.append(reason)
+            if unspoken := [_yield(reason) for reason in factors if self._is_unspoken(reason)]:
+                equations += unspoken
+            elif len(factors) == 1 and (inner := self._inner_sum(context, factors[0], depth)):
+                yield from self._summands(context, inner[0], coefficient * inner[1], depth, equations)
+            else:
+                citations = [one for reason in factors for one in self._reasons(context, reason, depth)]
+                yield Summand(coefficient, tuple(map(_yield, factors)), tuple(dict.fromkeys(citations)))
+
+    def _is_unspoken(self, reason: Reason) -> bool:
+        is_fact = isinstance(fact := _unwrapped(reason), Fact) and fact.name in UNSPOKEN
+        return (statement := _yield(reason)).op == "==" and (is_fact or statement in self._unspoken)
+
+    def _reasons(self, context: RunReader, reason: Reason, depth: int) -> list[Citation]:
+        """Return why a factor is nonnegative. Failing all else, that is the square at its core."""
+        if citations := self._cite(context, reason, depth):
+            return citations
+        core = _unwrapped(reason)
+        while isinstance(core, Fact) and core.name in TRANSPARENT and core.premises:
+            core = _unwrapped(core.premises[0])
+        if isinstance(core, Fact) and core.name == "square" and core.arguments[0].op != "identity":
+            is_random = any(term.op == "random" for term in subterms(core.arguments))
+            is_matrix = s.axes(core.arguments[0])[1].value != 1 and not is_random
+            return [self._page.quoted(context, _yield(core), "a square")] if is_matrix else []
+        return []
+
+    def _inner_sum(self, context: RunReader, reason: Reason, depth: int) -> tuple[Certificate, Laurent] | None:
+        """Return the sum that shows a factor, with one over its multiplier, unless that factor has a number."""
+        statement = _yield(reason)
+        inner = self._postponed.get(statement) if isinstance(reason, Known) else _unwrapped(reason)
+        if isinstance(inner, Certificate) and inner.summands and statement.op in ("<", "<=", "<<"):
+            with suppress(ProofError):
+                if not self._labels.get(statement) and not statement.args[0].shape:
+                    return inner, context.reciprocal(self._multiplier(context, inner, depth))
+        return None
+
+    def _multiplier(self, context: RunReader, certificate: Certificate, depth: int) -> Laurent:
         multiplier = Laurent.of(1)
         for reason in certificate.multiplier:
             multiplier *= context.gap(_yield(reason)).value.number
             self._cite(context, reason, depth)
-        summands = [
-            (
-                self._notation.formula(context, s.times(self._spell.number(part), *factors)),
-                self._notation.sentence(context, _listed(cited) or ("a square" if factors else "")),
-            )
-            for factors, (coefficients, cited) in groups.items()
-            for part in self._gathered(context, coefficients)
-        ]
-        left = self._notation.formula(context, s.times(self._spell.number(multiplier), _gap(goal)))
-        kind = {"==": "terms that vanish", "<": "nonnegative terms, not all zero"}.get(goal.op, "nonnegative terms")
-        reasons = list(dict.fromkeys(words for _, cited in groups.values() for words in cited))
-        if (
-            all(len(factors) == 1 and cited for factors, (_, cited) in groups.items())
-            and (len(summands) == 1 or all(map(_is_label, reasons)))
-            and max(len(term.text) for term, _ in summands) > LONGEST_REPEATED * (len(summands) > 1)
-        ):
-            self._say(context, depth, f"This follows from {_listed(reasons)}.")
-        elif len(left.text) <= LONGEST_REPEATED:
-            self.steps.append(
-                ProofStep(
-                    depth,
-                    self._notation.sentence(context, f"As a sum of {kind},"),
-                    Shown(f"{left.text} =", f"{left.latex} ="),
-                    tuple(summands),
-                )
-            )
+        return multiplier
+
+    def _sum(self, context: RunReader, goal: Term, certificate: Certificate, depth: int) -> None:
+        if goal.op not in COMPARATORS:
+            return
+        speller, equations = SumSpeller(context, self._spell), list[Term]()
+        multiplier, scale = self._multiplier(context, certificate, depth), Laurent.of(1)
+        is_short = len(self._notation.text(context, self._spell.number(multiplier))) <= LONGEST_SYMBOL
+        if is_short or len(certificate.summands) == 1:
+            with suppress(ProofError):
+                multiplier, scale = scale, context.reciprocal(multiplier)
+        summands = speller.gathered(list(self._summands(context, certificate, scale, depth, equations)))
+        equations = list(dict.fromkeys([*equations, *recursions.vanishing(context, goal)]))
+        total = ShownSum(goal, multiplier, summands, equations)
+        earlier = [summand for summand in summands if summand.is_earlier]
+        is_chain = multiplier == 1 and goal.op == "<=" and len(earlier) > 1
+        links = speller.chain(goal.args[0], earlier, equations) if is_chain else []
+        statements = [statement for summand in summands for statement in summand.statements]
+        stepped = [] if links else recursions.one_step(context, self._spell, goal)
+        unquoted = self._update_rule(context, [*stepped, *recursions.same_norms(context, goal, statements)], depth)
+        if links:
+            self._page.chain(context, depth, self._spell, total, links)
+        elif summands:
+            self._page.sum(context, depth, self._spell, total)
         else:
-            scale = [] if multiplier == 1 else [self._spell.number(multiplier)]
-            words = f"The difference of the sides{', times {},' if scale else ''} is this sum of {kind}:"
-            self.steps.append(ProofStep(depth, self._notation.sentence(context, words, *scale), None, tuple(summands)))
+            grounds = listed([*unquoted, *total.given])
+            words = f"By {grounds.words}, the two sides are equal." if grounds.words else "The two sides are equal."
+            self._page.say(context, depth, words, None, *grounds.terms)
 
-    def _factor(self, context: RunReader, statement: Term) -> Term:
-        """Return what a fact says is nonnegative or zero. An equation is multiplied out."""
-        value = context.gap(statement).value
-        if (
-            statement.op == "=="
-            and value.shape == SCALAR
-            and any(term.op in ("gram", "eigenvector") for term in subterms([statement]))
-        ):
-            return self._spell.collected(
-                value.number, {u for u in value.number.unknowns if isinstance(context.letters.unknowns[u], tuple)}
-            )
-        if (
-            statement.args[0].value == 0
-            and value.shape == SCALAR
-            and not any(term.shape for term in subterms([statement]) if term.op in ("random", "eigenvector", "named"))
-            and len(value.number) <= 3
-        ):
-            return (
-                self._spell.expanded(value.number)
-                if context.letters.sums.keys().isdisjoint(value.number.unknowns)
-                else _gap(statement)
-            )
-        return _gap(statement)
-
-    def _gathered(self, context: RunReader, coefficients: list[Laurent]) -> list[Laurent]:
-        """Return the coefficients of like terms as one, if that is plainly nonnegative too."""
-        total = context.letters.lowest(Laurent(term for one in coefficients for term in one))
-        if len(coefficients) == 1 or not total:
-            return [total] if total else []
-        for unknown in context.letters.factored(total)[1].keys() & context.letters.sums.keys():
-            factor = context.letters.sums[unknown]
-            is_linear = self._is_about_ranges(context, factor) and len(factor) == 2 and () in factor.terms
-            if not is_linear and len({weight > 0 for _, weight in factor}) > 1:
-                return coefficients
-        return [total]
-
-
-def _is_label(words: str) -> bool:
-    return words in _CITATIONS or words.startswith("(")
-
-
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    def _update_rule(self, context: RunReader, equations: list[Term], depth: int) -> list[Citation]:
+        """Print equations of the update rule. Return the statements that simplify terms here, unless it names them."""
+        labels = (self._labels.get(statement) for statement, pattern in context.entries if pattern is not None)
+        in_use = [label for label in labels if label is not None and label.is_label]
+        words = f"With {listed(in_use).words}, the update rule gives" if in_use else "The update rule gives"
+        for equation in equations:
+            if self._page.equation(context, depth, words, equation):
+                words, in_use = "and", []
+        return in_use

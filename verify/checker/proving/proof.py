@@ -9,11 +9,13 @@ from typing import overload
 from verify.checker.language.printing import Shown
 from verify.checker.language.tracing import TracedClaim
 
-from .exposition import Exposition, ProofStep
+from .exposition import Exposition
 from .kernel.proofs import Argument, ForEveryStep
+from .page import ProofStep
 from .pruning import parts_of
 
 _INDENT = "  "
+_WIDTH = 116
 
 
 class Proof(Sequence[ProofStep]):
@@ -73,14 +75,14 @@ class Proof(Sequence[ProofStep]):
     def _lines(self) -> Iterator[str]:
         for step in self.steps:
             margin = _INDENT * step.depth
-            is_inline = (
-                step.formula is not None and not step.summands and len(step.words.text + step.formula.text) < 110
-            )
-            yield f"{margin}{step.words.text}{f' {step.formula.text}' if step.formula and is_inline else ''}"
-            yield from [f"{margin}{_INDENT * 2}{step.formula.text}"] if step.formula and not is_inline else []
+            line = f"{margin}{step.words.text}"
+            if step.formula and len(line + step.formula.text) < _WIDTH:
+                yield f"{line} {step.formula.text}"
+            else:
+                yield from [line, f"{margin}{_INDENT * 2}{step.formula.text}"] if step.formula else [line]
             for place, (term, reason) in enumerate(step.summands):
                 sign, why = "+" if place else " ", reason.text and f"    [{reason.text}]"
-                yield f"{margin}{_INDENT * 3}{sign} {term.text}{why}"
+                yield f"{margin}{_INDENT * 2}{sign} {term.text}{why}"
 
     @property
     def text(self) -> str:
@@ -120,4 +122,6 @@ class Proof(Sequence[ProofStep]):
 
 
 def _as_text(words: Shown) -> str:
-    return rf"\text{{{words.latex}}}" if words.latex else ""
+    """Return a sentence for use inside a formula, where dollar signs would end that formula."""
+    parts = enumerate(words.latex.split("$"))
+    return " ".join(part if at % 2 else rf"\text{{{part}}}" for at, part in parts if part)
