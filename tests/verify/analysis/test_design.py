@@ -125,12 +125,13 @@ def test_years_and_measurements_stay(name):
     ("name", "draw"),
     [
         ("x", lambda rng, n: rng.normal(5e9, 8e8, n)),
+        ("x", lambda rng, n: rng.normal(3.1e9, 2e8, n)),
         ("x", lambda rng, n: rng.lognormal(22, 0.3, n)),
         ("x", lambda rng, n: 2e7 + rng.exponential(5e6, n)),
         ("x", lambda rng, n: rng.normal(rng.choice([3e9, 6e9], n), 3e8)),
         ("annual revenue", lambda rng, n: rng.uniform(1e9, 1e10, n)),
     ],
-    ids=["bell", "skewed", "falling", "two groups", "even but named"],
+    ids=["bell", "narrow bell", "skewed", "falling", "two groups", "even but named"],
 )
 def test_large_whole_measurements_stay_even_if_they_predict_nothing(name, draw, rows):
     for rng in map(np.random.default_rng, range(5)):

@@ -122,7 +122,8 @@ def _are_assigned(distinct: Floats) -> bool:
     has_tails = places.std() * np.sqrt(12) * (1 + 1.2 / np.sqrt(n)) < 1
     is_uneven = np.abs(places - np.linspace(0, 1, n)).max() > 1.7 / np.sqrt(n)
     # A few measurements may look even, but they seldom share their first digits or use every value of a digit.
-    is_block = span < 0.01 * distinct[0] or span > 0.7 * 10 ** np.ceil(np.log10(span))
+    block = 10 ** np.ceil(np.log10(span))
+    is_block = span < 0.01 * distinct[0] or (span > 0.7 * block and distinct[0] // block == distinct[-1] // block)
     return not (has_tails or is_uneven) and bool(n >= _ROWS_TO_SHOW_A_SHAPE or is_block)
 
 
