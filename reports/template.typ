@@ -229,9 +229,10 @@
 }
 
 // What does not fit on the rest of its page moves to the top of the next, and the text after it fills the gap.
-#let here-or-next(body) = context {
-  let fits = here().position().y + measure(body).height + 16pt <= 29.7cm - foot
-  if fits { body } else { place(top, float: true, body) }
+// The empty block stays behind on this page, where `here()` would move on with the body.
+#let here-or-next(body) = [#block(height: 0pt, above: 1.1em, below: 0pt)<text:ends>] + context {
+  let start = query(selector(<text:ends>).before(here())).last().location().position().y
+  if start + measure(body).height + 20pt <= 29.7cm - foot { body } else { place(top, float: true, body) }
 }
 
 #let proof(entry) = context {

@@ -30,13 +30,13 @@ def badge(verdict: Verdict) -> Badge:
     return Badge(verdict.verdict, _TONES[verdict.verdict])
 
 
-def evidence(statement: CheckedStatement, explanation: Explanation | None = None) -> list[Block]:
+def evidence(statement: CheckedStatement, explanation: Explanation | None = None, title: str = "Proof.") -> list[Block]:
     """Return all the evidence. `explanation` tells how the moments of a counterexample come about."""
     verdict = statement.verdict
     if verdict.witness is not None:
         return _counterexample(statement, verdict.witness, explanation)
     if statement.proof:
-        return [ProofLines(statement.proof)]
+        return [ProofLines(statement.proof, title)]
     open_step = [Paragraph((Strong("The open step."), " ", verdict.obstacle))] if verdict.obstacle else []
     return [Paragraph((Strong("The search."), " ", verdict.reason)), *open_step]
 

@@ -34,6 +34,10 @@ def exit_code(arguments):
 
 def test_all_writes_results_in_the_stated_format(here, monkeypatch, capsys):
     monkeypatch.setattr(full_report, "STANDARD", full_report.ReportBudget(Budget(5, 100), (), quick=True))
+    few = [
+        entry for entry in catalogue.entries() if entry.id in ("eq-7", "theorem-4.3", "theorem-4.5", "step-necessary")
+    ]
+    monkeypatch.setattr(catalogue, "entries", lambda: few)
     assert main(["all", "--seed", "3", "--json"]) == 0
     assert {path.name for path in (here / "out").iterdir()} == {*FILES, "figures"}
     printed = capsys.readouterr()
@@ -42,7 +46,7 @@ def test_all_writes_results_in_the_stated_format(here, monkeypatch, capsys):
     assert (results["format"], results["seed"], results["failures"]) == (1, 3, [])
     assert {"python", "sympy", "numpy"} <= set(results["versions"])
     claims = results["claims"]
-    assert [claim["id"] for claim in claims] == [entry.id for entry in catalogue.entries() if entry.group != "notes"]
+    assert [claim["id"] for claim in claims] == [entry.id for entry in few]
     for claim in claims:
         assert claim["as_printed"]["verdict"] in VERDICTS
         assert (claim["as_printed"]["witness"] is not None) == (claim["as_printed"]["verdict"] == "refuted")

@@ -73,7 +73,11 @@ def section(theorem: Theorem, claims: Mapping[str, CheckedClaim], constants: Seq
 
 
 def _lemma(lemma: CheckedClaim, constants: Sequence[SharpenedConstant]) -> Section:
-    blocks = [statement_box(lemma.printed, NOTATION_NAMES), *note(lemma.printed), *evidence(lemma.printed)]
+    blocks = [
+        *note(lemma.printed),
+        statement_box(lemma.printed, NOTATION_NAMES),
+        *evidence(lemma.printed, title=f"Proof of {lemma.source}."),
+    ]
     return Section(heading(lemma), [*blocks, *_sharpest(lemma, [], constants)], anchor(lemma.id))
 
 
