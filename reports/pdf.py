@@ -87,8 +87,8 @@ class _Encoder:
             case doc.LabelledLines():
                 return {"lines": [list(map(self.text, line)) for line in block.lines], "shaded": block.shaded}
             case doc.ProofLines():
-                lines = list(map(self._proof_line, block.lines))
-                return {"title": self.text(block.title), "lines": lines, "whole": block.on_one_page}
+                steps = list(map(self._proof_line, block.lines))
+                return {"title": self.text(block.title), "lines": steps, "whole": block.on_one_page}
             case doc.Bullets():
                 return {"items": [self.text(item) for item in block.items]}
             case doc.Listing():
