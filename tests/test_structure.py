@@ -44,6 +44,7 @@ ALLOWED = {
         "verify.claims",
         "verify.writeup.checking",
         "verify.writeup.claim_section",
+        "verify.writeup.claim_section",
         *ROUTES,
         "reports",
     ),
