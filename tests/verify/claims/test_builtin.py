@@ -30,7 +30,7 @@ EXPECTED = {
     "theorem-4.5": (R, P, P, P, P),
     "lemma-4.6": (P, None, P, R, P, P, P),
     "theorem-4.7": (R, P, P, P, P),
-    "theorem-4.7-covariance": (R, S),
+    "theorem-4.7-covariance": (R, P),
     "theorem-4.7-trace": (R, P),
     "lemma-a.1": (P, None),
     "dropout-slower": (R, P),
