@@ -195,6 +195,17 @@ def one_of_two_parts(c):
 
 
 @forgery()
+def a_part_that_is_not_shown(c):
+    both = c.all(c.p > 0, x(c) >= 0)
+    return c.any(both), fact("alternative", c.any(both), both, premises=(Each((known(c.p > 0), OBVIOUS)),))
+
+
+@forgery()
+def no_cases_of_what_is_no_alternative(c):
+    return x(c) >= 0, Cases(Fact("restated", (Term("and"),), (Each(()),)), ())
+
+
+@forgery()
 def an_alternative_that_is_not_among_them(c):
     return (x(c) > 0) | (x(c) > 1), fact("alternative", (x(c) > 0) | (x(c) > 1), c.p > 0)
 

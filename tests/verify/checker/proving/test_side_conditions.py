@@ -18,6 +18,7 @@ from symbolic import (
     SingleRow,
     WeightDecay,
 )
+from symbolic.model import LimitError
 from verify import Claim
 from verify.checker.language.terms import ONE, ZERO, RunArguments, Term, number
 from verify.checker.language.tracing import trace
@@ -161,6 +162,11 @@ def test_a_term_is_read_only_where_it_is_known_to_have_a_value(term, too_weak, e
     assert context.read(built).form
 
 
+class Alternating(GradientDescent):
+    def at(self, k):
+        return Minibatch("1/2") if k % 2 else GradientDescent()
+
+
 def has_target(scheme):
     return lambda c: c.moments(scheme).target == 0
 
@@ -189,6 +195,7 @@ def has_target(scheme):
         ),
         (lambda c: c.moments(Minibatch).operator(A(c)), None),
         (lambda c: c.moments(ShuffledEpochs(1)).mean(1), None),
+        (lambda c: c.moments(Alternating()).mean(2), has_target(Alternating())),
         (lambda c: c.moments(Averaged(GradientDescent(), 1)).mean(1), None),
         (lambda c: c.moments(lambda k: Averaged(GradientDescent())).mean(0), None),
         (lambda c: c.moments(Averaged(DoubledStart())).mean(0), has_target(Averaged(DoubledStart()))),
@@ -245,6 +252,7 @@ def bounded(bound, threshold, strict=False):
         lambda c: fact("square"),
         lambda c: fact("square", c.X, part=0),
         lambda c: fact("square", generic(c)),
+        lambda c: fact("excluded_middle", s.equal(generic(c), c.beta0.term)),
         lambda c: fact("spectrum", c.G, part=4),
         lambda c: fact("square", Term("bound", data=1, whole=True)),
         lambda c: fact("trichotomy", c.G, c.I),
@@ -365,6 +373,54 @@ def test_an_equation_replaces_only_a_term_that_it_can_be_solved_for(parts, messa
     context, (equation, pattern) = given(parts)
     with pytest.raises(ProofError, match=message):
         context.replacing(equation.term, pattern.term)
+
+
+class ThreeParts(GradientDescent):
+    def initial(self, beta0):
+        return (beta0,) * 3
+
+    def update(self, state, X, y, alpha, masks):
+        return state[0] - alpha * state[1], state[2], state[0]
+
+
+def hole():
+    return Term("floor", (Term("variable", data=f"{HOLE} True 1"),), whole=True)
+
+
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        (lambda c: c.expect(lambda D: (D @ c.G) ** 9, "d"), "too many masks"),
+        (lambda c: c.p**17, "power above"),
+        (lambda c: Term("entries", (c.y.term, s.subtract(ZERO, c.p.term))), "index is a whole number"),
+        (lambda c: Term("sum", (INDEX, c.k.term, s.add(INDEX, hole()))), "share their index"),
+        (lambda c: s.transfer(run(c, alpha=lambda k: c.p if k < 1 else c.alpha), c.I.term), "branches on k"),
+        (lambda c: s.random_vector(0, changed(c, start_covariance=A(c) + A(c).T), ZERO), "L L"),
+        (lambda c: s.drift(run(c, ThreeParts()), c.beta0.term), "later one"),
+        (lambda c: s.drift(run(c, TwoParts(lambda beta, v, X: X.T @ X @ v / 2)), c.beta0.term), "multiple of itself"),
+        (lambda c: s.transfer(run(c, Rule(lambda beta, X, y, alpha: sp.exp(-alpha) * beta)), c.I.term), "normal form"),
+    ],
+)
+def test_a_refusal_names_its_cause(term, message):
+    context, built = given(term, lambda c: c.k >= 0)
+    with pytest.raises(ProofError, match=message):
+        context.read(built)
+
+
+def test_a_moment_without_a_formula_is_a_letter_where_it_has_a_value():
+    context, term = given(lambda c: c.moments(ShuffledEpochs(1)).target, has_target(ShuffledEpochs(1)))
+    assert context.read(term).form
+
+
+def test_a_proof_that_passes_a_limit_of_the_normal_form_is_not_accepted(monkeypatch):
+    claim = trace(Claim("Trivial", statement=lambda c: c.p == c.p))
+
+    def too_large(*_):
+        raise LimitError("Too large.")
+
+    monkeypatch.setattr("verify.checker.proving.kernel.replay.show", too_large)
+    with pytest.raises(ProofError, match="Too large"):
+        accept(claim, [OBVIOUS])
 
 
 INDEX = Term("bound", data=1, whole=True)
