@@ -122,7 +122,8 @@ def check(
         if isinstance(traced, BranchesError):
             obstacle = f"{traced}, so it is searched along one path at a time. c.sum, c.max, & and | need no branch."
         elif search.witness is None:
-            attempt = prove(claim, traced, quick=True)
+            # Whoever gives a hint expects a proof, so that gets the full budget before the search does.
+            attempt = prove(claim, traced, quick=not (claim.using or claim.invariant))
         # After a proof, the search goes on only to show that the hypotheses can be met.
         for stage in (search.open, search.widen):
             if attempt is None or attempt.proof is None or not search.tally.resolved:
