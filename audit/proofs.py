@@ -3,7 +3,6 @@
 Run as `python -m audit.proofs [PART ...]`, with parts from PARTS. The shares that it proves are only counted.
 """
 
-import importlib.util
 import random
 import sys
 from collections import Counter
@@ -16,7 +15,7 @@ from verify.checker.proving.prover import prove
 from verify.claims import catalogue
 
 from .attacks import facts, neighbours, readings, steps
-from .bounds import TUNING
+from .bounds import TUNING, blind, mixed
 
 RANDOM_CLAIMS, DAMAGES_PER_PROOF = 400, 6
 
@@ -51,12 +50,9 @@ def reported(summary, faults):
 
 
 def shares():
-    sets = {"tuning": TUNING}
-    if importlib.util.find_spec("audit.bounds.blind"):
-        sets["blind"] = importlib.import_module("audit.bounds.blind").BLIND
-    for name, claims in sets.items():
-        unaided = {claim.id for claim in claims if prove(claim.but(claim.title, using=(), invariant=None)).proof}
-        hinted = {claim.id for claim in claims if (claim.using or claim.invariant) and prove(claim).proof}
+    for name, claims, with_hints in (("tuning", TUNING, mixed.HINTED), ("blind", blind.BOUNDS, blind.HINTED)):
+        unaided = {claim.id for claim in claims if prove(claim).proof}
+        hinted = {key for key, claim in with_hints.items() if key not in unaided and prove(claim).proof}
         missed = [claim.id for claim in claims if claim.id not in unaided | hinted]
         print(f"Of {len(claims)} {name} bounds, {len(unaided)} are proved unaided, {len(unaided | hinted)} with hints.")
         print("  Not proved:", *missed, flush=True)

@@ -1,7 +1,9 @@
-"""True textbook bounds, each below a sketch of its proof. The prover's tactics are tuned on them."""
+"""True textbook bounds, each below a sketch of its proof. The tactics are tuned on all but those in `blind`."""
 
 from verify import Claim
 
-from . import algebra, floors, rates, sublinear, thresholds
+from . import algebra, floors, mixed, rates, sublinear, thresholds
 
-TUNING: list[Claim] = [*rates.BOUNDS, *floors.BOUNDS, *thresholds.BOUNDS, *sublinear.BOUNDS, *algebra.BOUNDS]
+TUNING: list[Claim] = [
+    claim for module in (rates, floors, thresholds, sublinear, algebra, mixed) for claim in module.BOUNDS
+]

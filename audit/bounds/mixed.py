@@ -97,7 +97,7 @@ BOUNDS: list[Claim] = [
     # Every eigenvalue of I − αG lies within (L − λ)/(L + λ) of zero.
     Claim(
         "Descent with the best constant step",
-        id="descent-best-step",
+        id="descent-best-step-2",
         scheme=GradientDescent(),
         hypotheses=lambda c: [c.full_rank, c.alpha == 2 / (L(c) + lam(c))],
         statement=lambda c: c.norm(c.mean(c.k)) <= ((L(c) - lam(c)) / (L(c) + lam(c))) ** c.k * c.norm(c.mean(0)),
@@ -105,7 +105,7 @@ BOUNDS: list[Claim] = [
     # Expand the quadratic along the gradient g, and use gᵀGg ≤ L‖g‖².
     Claim(
         "The descent lemma",
-        id="descent-lemma",
+        id="descent-lemma-2",
         scheme=GradientDescent(),
         statement=lambda c: (
             loss(c, c.k + 1) <= loss(c, c.k) - c.alpha * (1 - c.alpha * L(c) / 2) * square(c.G @ c.mean(c.k))
@@ -152,7 +152,7 @@ BOUNDS: list[Claim] = [
     # The diagonal entries of G lie in [λ, L], so the spectrum of G_p does too.
     Claim(
         "Dropout does not worsen the condition number",
-        id="dropout-conditioning",
+        id="dropout-conditioning-2",
         hypotheses=lambda c: c.full_rank,
         statement=lambda c: c.norm(mixed_gram(c)) / c.min_eigenvalue(mixed_gram(c)) <= L(c) / lam(c),
     ),
@@ -195,7 +195,7 @@ BOUNDS: list[Claim] = [
     # The trace of the fixed-point equation gives αp tr(G A∞) ≤ α²p(1 − p) Σ‖x_i‖²(1 − P_ii) ≤ α²p(1 − p)T.
     Claim(
         "The noise floor of minibatches is of the order of the step",
-        id="minibatch-floor-over-noise",
+        id="minibatch-floor-over-noise-2",
         scheme=Minibatch,
         noise=True,
         hypotheses=lambda c: [c.full_rank, c.alpha * L(c) <= 1],
@@ -231,7 +231,7 @@ BOUNDS: list[Claim] = [
     # H ≼ bR·I gives E[H²] ≼ bR(b/n)G, so a_{k+1} ≤ a_k − α(b/n) tr(G A_k).
     Claim(
         "Batches of any size converge linearly under interpolation",
-        id="batch-interpolation",
+        id="batch-interpolation-2",
         scheme=lambda c: FixedBatch(batch(c)),
         hypotheses=lambda c: [c.full_rank, c.residual == 0, c.alpha * batch(c) * R(c) <= 1],
         statement=lambda c: mse(c, c.k) <= (1 - c.alpha * batch(c) * lam(c) / c.n) ** c.k * mse(c, 0),
@@ -263,7 +263,7 @@ BOUNDS: list[Claim] = [
     # Test the Rayleigh quotient of the threshold at I: α* ≤ 2 Σ‖x_i‖² / Σ‖x_i‖⁴ ≤ 2n/T by Cauchy-Schwarz.
     Claim(
         "One uniform row needs a step below two over the mean squared length",
-        id="row-threshold-above",
+        id="row-threshold-above-2",
         scheme=SingleRow(),
         hypotheses=lambda c: c.full_rank,
         statement=lambda c: c.threshold() <= 2 * c.n / c.trace(c.G),
@@ -278,7 +278,7 @@ BOUNDS: list[Claim] = [
     # Exact minimisation along a random coordinate gains ‖g‖²/(2T) in the mean, and ‖g‖² ≥ 2λf.
     Claim(
         "Randomised coordinate descent converges linearly",
-        id="coordinate-rate",
+        id="coordinate-rate-2",
         scheme=SingleColumn("norm", "norm"),
         hypotheses=lambda c: [c.full_rank, c.alpha == 1],
         statement=lambda c: c.excess_loss(c.k) <= (1 - lam(c) / c.trace(c.G)) ** c.k * c.excess_loss(0),
@@ -380,7 +380,7 @@ _DIAGONAL = Claim(
 _HINTS = {
     "descent-sublinear": {"invariant": lambda c: 2 * c.alpha * c.k * loss(c, c.k) + mse(c, c.k) <= mse(c, 0)},
     "dropout-mean-rate": {"using": [_DIAGONAL]},
-    "dropout-conditioning": {"using": [_DIAGONAL]},
+    "dropout-conditioning-2": {"using": [_DIAGONAL]},
     "minibatch-interpolation": {"using": [_ROWS]},
     "minibatch-threshold-below": {"using": [_ROWS]},
     "minibatch-noise-ball": {
@@ -396,10 +396,10 @@ _HINTS = {
             )
         ]
     },
-    "minibatch-floor-over-noise": {
+    "minibatch-floor-over-noise-2": {
         "using": [
             _lemma(
-                "minibatch-floor-over-noise",
+                "minibatch-floor-over-noise-2",
                 "The stationary loss of minibatches",
                 lambda c: c.trace(c.G @ c.limit()) <= c.alpha * (1 - c.p) * c.trace(c.G),
             )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from symbolic.intervals.balls import as_fraction
 from symbolic.intervals.linalg import matrices
@@ -76,11 +76,15 @@ def unit_rows(matrix: Fractions, _: EquationSides) -> Fractions:
 
 def orthogonal_rows(matrix: Fractions, _: EquationSides) -> Fractions:
     """Take out of each row what lies along the earlier ones."""
-    rows: list[Fractions] = []
-    for row in matrix:
-        for earlier in rows:
-            row = row - earlier * ((earlier @ row) / (earlier @ earlier or 1))
-        rows.append(row)
+    rows = []
+    spanning: list[tuple[fmpq_mat, fmpq_mat]] = []
+    for entries in matrix:
+        row = fmpq_mat([[fmpq(*entry.as_integer_ratio()) for entry in entries]])
+        for earlier, dual in spanning:
+            row -= earlier * (row * dual)[0, 0]
+        if square := (row * row.transpose())[0, 0]:
+            spanning.append((row, row.transpose() / square))
+        rows.append(list(map(as_fraction, row.entries())))
     return np.array(rows)
 
 
@@ -88,14 +92,22 @@ def orthonormal_rows(matrix: Fractions, _: EquationSides) -> Fractions | None:
     """Turn the axes onto the rows one by one, by reflections, which keep fractions rational."""
     if len(matrix) > matrix.shape[1]:
         return None
-    axes = np.eye(matrix.shape[1], dtype=int) * Fraction(1)
     finest = _finest(matrix)
+    reflections: list[tuple[int, int, Fractions, Fractions]] = []
+
+    def reflected(vector: Fractions, order: Iterable[tuple[int, int, Fractions, Fractions]]) -> Fractions:
+        vector = vector.copy()
+        for index, sign, normal, doubled in order:
+            vector[index:] = sign * (doubled * (normal @ vector[index:]) - vector[index:])
+        return vector
+
     for index, row in enumerate(matrix):
-        normal = _unit(axes[index:] @ row, finest)
+        normal = _unit(reflected(row, reflections)[index:], finest)
         sign = 1 if normal[0] >= 0 else -1
         normal[0] += sign
-        axes[index:] = sign * (np.outer(2 * normal / (normal @ normal), normal @ axes[index:]) - axes[index:])
-    return np.asarray(axes[: len(matrix)])
+        reflections.append((index, sign, normal, 2 * normal / (normal @ normal)))
+    axes = np.eye(*matrix.shape, dtype=int) * Fraction(1)
+    return np.array([reflected(axis, reflections[index::-1]) for index, axis in enumerate(axes)])
 
 
 def dependent_rows(matrix: Fractions, sides: EquationSides) -> Fractions:
