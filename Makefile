@@ -7,7 +7,7 @@ report: .venv/installed
 	$(BIN)/python -m verify all
 
 test: .venv/installed
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .
