@@ -32,6 +32,8 @@ from symbolic.model import (
 from symbolic.model.wrappers import Wrapper
 
 _TESTS = ("__eq__", "__ne__", "__bool__", "__hash__", "__contains__")
+_QUERIES = ("getit", "equals")
+"""Beside properties such as `is_square`. SymPy answers `n.is_even` in a function named getit."""
 
 
 class WatchedSymbol(sp.Symbol):  # type: ignore[misc]
@@ -72,13 +74,14 @@ def _watching() -> Iterator[list[sp.Basic]]:
     tests: list[sp.Basic] = []
 
     def watch(frame: FrameType, event: str, _: object) -> None:
-        if event == "call" and frame.f_code.co_name in _TESTS and frame.f_back is not None:
+        name = frame.f_code.co_name
+        is_query = name in _QUERIES or name.startswith("is_")
+        if event == "call" and (is_query or name in _TESTS) and frame.f_back is not None:
             caller = frame.f_back.f_globals.get("__name__", "").partition(".")[0]
             if caller not in ("sympy", "symbolic", "functools", "copy", "dataclasses", "collections"):
-                tested = [frame.f_locals.get(name) for name in frame.f_code.co_varnames[:2]]
-                tests.extend(
-                    one for one in tested if isinstance(one, sp.Expr) and not one.is_Matrix and not one.is_number
-                )
+                tested = (frame.f_locals.get(variable) for variable in frame.f_code.co_varnames[:2])
+                expressions = (one for one in tested if isinstance(one, sp.Expr) and not one.is_number)
+                tests.extend(one for one in expressions if is_query or not one.is_Matrix)
 
     before = sys.getprofile()
     if before is not None and not callable(before):
