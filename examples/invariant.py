@@ -3,15 +3,10 @@
 from symbolic import GradientDescent
 from verify import Claim
 
-
-def no_longer_than_the_start(c, vector):
-    return vector @ vector <= c.mean(0) @ c.mean(0)
-
-
 claim = Claim(
-    "The gradient of descent falls like 1/k, also on a singular design",
+    "The error of descent overlaps with its start no more than the start does",
     scheme=GradientDescent,
     hypotheses=lambda c: c.alpha * c.norm(c.G) <= 1,
-    statement=lambda c: no_longer_than_the_start(c, c.alpha * c.k * c.G @ c.mean(c.k)),
-    invariant=lambda c: no_longer_than_the_start(c, c.mean(c.k) + c.alpha * c.k * c.G @ c.mean(c.k)),
+    statement=lambda c: c.mean(c.k) @ c.mean(0) <= c.norm(c.mean(0)) ** 2,
+    invariant=lambda c: c.norm(c.mean(c.k)) ** 2 <= c.norm(c.mean(0)) ** 2,
 )

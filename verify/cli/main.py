@@ -15,6 +15,7 @@ from typing import NoReturn
 from verify.checker.disagreement import DisagreementError
 
 from . import commands
+from .garbage import collect_less_often
 from .interruption import ending_on_ctrl_c
 
 BROKEN_PIPE = 141
@@ -39,6 +40,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code. Without `argv` the process is the command's own, and Ctrl-C ends it."""
+    if argv is None:
+        collect_less_often()
     try:
         with ending_on_ctrl_c() if argv is None else nullcontext():
             return _run(argv)

@@ -19,6 +19,8 @@ from tqdm import tqdm
 
 from reports.tasks import Result, TaskRunner
 
+from .garbage import collect_less_often
+
 # The tasks differ too much in length for a forecast of the time left.
 _PROGRESS = "Working {n}/{total} |{bar:30}| {elapsed}"
 
@@ -65,6 +67,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
 
 def _serve(module: str) -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    collect_less_often()
 
     def answer(task: Callable[[], object]) -> None:
         try:
