@@ -106,7 +106,7 @@ def orthonormal_rows(matrix: Fractions, _: EquationSides) -> Fractions | None:
         sign = 1 if normal[0] >= 0 else -1
         normal[0] += sign
         reflections.append((index, sign, normal, 2 * normal / (normal @ normal)))
-    axes = np.eye(*matrix.shape, dtype=int) * Fraction(1)
+    axes = np.eye(len(matrix), matrix.shape[1], dtype=object) * Fraction(1)
     return np.array([reflected(axis, reflections[index::-1]) for index, axis in enumerate(axes)])
 
 
