@@ -48,8 +48,8 @@ CASES = [
     ("numeric: columns", "fast(np.ones((3, 10**5)), [1, 2, 3], half, 0.001).limit()", "fewer columns"),
     ("numeric: k of a schedule", "fast(*small, half, lambda k: 0.001).second_moment(10**12)", "constant step"),
     (
-        "numeric: k with momentum",
-        "fast(*design(200, 100), Momentum(half, 0.5), 1e-5).second_moment(10**12)",
+        "numeric: k with averaging",
+        "fast(*design(200, 100), Averaged(half), 1e-5).second_moment(10**12)",
         "limit()",
     ),
     ("numeric: digits", "fast(*small, half, 0.001, digits=10**7).limit()", "fewer"),
