@@ -194,18 +194,10 @@ def _rates(scope: Scope, statement: Term, following: Term) -> Iterator[Term]:
     if not found and now.shape == SCALAR:
         with suppress(ProofError):
             found += _rational_rate(scope, now.number) or _contractions(scope, now.number, later.number)
-    for rate in dict.fromkeys(
-        [
-            *found,
-            *[Laurent.of(1)]
-            * (
-                not found
-                or not any(
-                    scope.moves(u) and scope.meaning(u) for u in scope.unknowns(now) if scope.meaning(u) is not time
-                )
-            ),
-        ]
-    ):
+    has_sequence = any(scope.meaning(u) not in (None, time) and scope.moves(u) for u in scope.unknowns(now))
+    if not (found and has_sequence):
+        found.append(Laurent.of(1))
+    for rate in dict.fromkeys(found):
         yield scope.spell.number(scope.letters.lowest(rate))
 
 

@@ -57,11 +57,8 @@ def _about_runs(terms: list[Term]) -> bool:
     )
 
 
-def _line(value: ShapedForm, network: Network) -> tuple[Laurent, Laurent] | None:
-    """Return a and b if a form is a I + b M, for the matrix M of this network."""
-    [identity], terms = unit(value.size).form.terms, value.form.terms
-    is_line = network in terms and terms.keys() <= {network, identity}
-    return (terms.get(identity, Laurent()), terms[network]) if is_line else None
+def _is_product(core: Semidefinite) -> bool:
+    return isinstance(core.reason, Fact) and core.reason.name == "commuting_product"
 
 
 class Stock:
@@ -311,7 +308,10 @@ class Stock:
 
     def _line(self, core: Semidefinite, network: Network) -> tuple[Laurent, Laurent] | None:
         """Return a and b if a core is a I + b M, for the matrix M of this network."""
-        return _line(self.scope.gap(s.nonnegative(core.matrix)).value, network)
+        value = self.scope.gap(s.nonnegative(core.matrix)).value
+        [identity], terms = unit(value.size).form.terms, value.form.terms
+        is_line = network in terms and terms.keys() <= {network, identity}
+        return (terms.get(identity, Laurent()), terms[network]) if is_line else None
 
     def _at_eigenvalues(self, unknowns: list[int]) -> None:
         for term in filter(None, map(self.scope.meaning, unknowns)):
@@ -331,7 +331,7 @@ class Stock:
         [network] = value.form.terms
         spelt = self.words.word(self.scope.spell.network(network, value.shape, as_moments=False))
         for core in [*self.words.around(spelt), *([plain] if plain else [])]:
-            if (line := self._line(core, network)) and ("line", term, core) not in self.scope.marks:
+            if line := self._line(core, network):
                 a, b = map(self.scope.spell.number, line)
                 end = s.scalar("max_eigenvalue", matrix) if term.op == "norm" else term
                 reason: Known | Fact = fact("at_eigenvalue", end, a, b, premises=(core.reason,))
@@ -446,9 +446,7 @@ class Stock:
                 if len(value) > 1 and not {one for one in value.unknowns if self.is_form(one)}.isdisjoint(self._own):
                     self.add(square(vector).trace())
                     for core in self._cores:
-                        if s.axes(core.matrix)[0] is s.axes(vector)[0] and not (
-                            isinstance(core.reason, Fact) and core.reason.name == "commuting_product"
-                        ):
+                        if s.axes(core.matrix)[0] is s.axes(vector)[0] and not _is_product(core):
                             self.add(core.between(vector).trace())
 
     def _of_next_state(self) -> None:
@@ -462,7 +460,7 @@ class Stock:
                 self.add(moment.trace())
                 self.add(square(s.subtract(later, part)).trace())
                 for core in (core for core in self._cores if core.matrix.shape == moment.matrix.shape):
-                    if not (isinstance(core.reason, Fact) and core.reason.name == "commuting_product"):
+                    if not _is_product(core):
                         self.add(core.times(moment, "trace_of_product").reason)
 
     def _cross(self, unknowns: set[int]) -> None:
